@@ -137,3 +137,29 @@ pipelines:
         "Batch": "text",
         "next_year": "an integer",
     }
+
+
+def test_nested_lists_of_stages_rules_and_cleaners_are_spliced():
+    text = """x-cleaners: &cleaners [{regex: a, replace: ''}, [{regex: b, replace: ''}]]
+x-rules: &rules [{name: a, stop: true}, {name: b, stop: true}]
+x-stages: &stages [{type: rules, rules: [*rules, {name: c, stop: true}]}]
+pipelines: [{name: p, stages: [*stages, *stages], clean: {names: [*cleaners], values: [*cleaners]}}]
+"""
+    (pipeline,) = parse(text).settings.pipelines
+    assert [[rule.name for rule in stage.rules] for stage in pipeline.stages] == [list("abc")] * 2
+    assert [c.regex for c in pipeline.clean.names + pipeline.clean.values] == list("abab")
+
+
+def test_any_kind_of_scalar_can_come_from_the_environment(monkeypatch):
+    monkeypatch.setenv("TAGMILL_HTTP_LISTEN", "localhost:1")
+    monkeypatch.setenv("TAGMILL_KAFKA_CREATE_TOPICS", "false")
+    monkeypatch.setenv("TAGMILL_KAFKA_DELIVERY", "at_least_once")
+    monkeypatch.setenv("TAGMILL_LIMITS_PATTERN_SECONDS", "0.5")
+    found = parse(MINIMAL).settings
+    assert (found.http.listen, found.limits.pattern_seconds) == ("localhost:1", 0.5)
+    assert (found.kafka.create_topics, found.kafka.delivery) == (False, "at_least_once")
+
+
+def test_the_file_itself_is_not_expanded(monkeypatch):
+    monkeypatch.setenv("SITE", "york")
+    assert parse("pipelines: [{name: 'lab-${SITE}'}]").pipelines[0].name == "lab-${SITE}"

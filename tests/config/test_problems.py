@@ -184,6 +184,11 @@ pipelines: [{name: a, stages: *shared}, {name: b, stages: [*shared]}]"""
         ("[]", "needs at least one pipeline"),
         ("[{name: a}, {name: a}]", 'an earlier pipeline is called "a" too'),
         ("[{name: a, template: {N: {type: date}}}, {name: b, template: {N: }}]", "one type"),
+        (
+            "[{name: a, template: {N: {type: date}}}, "
+            "{name: b, stages: [{type: extract, layout: '{N}'}]}]",
+            "one type",
+        ),
         ("[{name: a, template: {a.b: , a_b: }}]", 'both cleaned to "a_b"'),
         ("[{name: a, template: [{N: }, {N: {many: true}}]}]", "declared differently"),
         ("[{name: a, depth: 1}]", "`mount` and `depth` need it"),

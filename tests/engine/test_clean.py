@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.engine import Mill, refusal
+from tests.support.engine import Mill, datapages, documents, refusal
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,11 @@ from tests.support.engine import Mill, refusal
         ),
         (r"{values: [{regex: '(a)(b)?', replace: '$12$2\\\$$0'}]}", {"t": "a"}, {"t": "a2\\$a"}),
         (r"{values: [{regex: x, replace: '\${'}]}", {"t": "x"}, {"t": "_{"}),
+        ("{}", {"e\u0301${\uffff": "\uffff" + "x" * 40_000}, {"é_{": "x" * 40_000}),
+        ("{names: [{regex: a, replace: b}, {regex: b, replace: c}]}", {"aba": "a"}, {"ccc": "a"}),
+        ("{values: [{regex: a, replace: b}, {regex: b, replace: c}]}", {"a": "aba"}, {"a": "ccc"}),
+        (r"{values: [{regex: '(?<n>\p{Lu})', replace: '${n}${n}'}]}", {"t": "aÉ"}, {"t": "aÉÉ"}),
+        ("{values: [{regex: a, replace: xy}], max_bytes: 3}", {"t": "\x00aa"}, {"t": "xyx"}),
         ("{max_bytes: 3}", {"long name": "aéé", "l": ["abcd"]}, {"long name": "aé", "l": ["abc"]}),
     ],
 )
@@ -47,3 +52,18 @@ def test_cleaning(clean, tags, expected):
 )
 def test_wrong_replacements_are_refused(replace, says):
     assert says in refusal(f"clean: {{names: [{{regex: '(?<n>a)', replace: '{replace}'}}]}}")
+
+
+def test_tags_and_attributes_are_cleaned_on_every_node_selected_or_not():
+    dirty = {"tags": {"a.b": "${"}, "attributes": {"c.d": "${"}}
+    document = {**dirty, "datapages": [dirty, {**dirty, "selected": False}]}
+    event = Mill("keep_unselected: true").event(
+        **dirty, groups=[{**dirty, "documents": [document]}]
+    )
+    nodes = [event, *event["groups"], *documents(event), *datapages(event)]
+    assert [(n["tags"], n["attributes"]) for n in nodes] == [({"a_b": "_{"}, {"c_d": "_{"})] * 5
+
+
+def test_a_value_cleaner_leaves_dates_and_booleans_alone():
+    mill = Mill("template: {D: {type: date}}\nclean: {values: [{regex: '[0t]', replace: x}]}")
+    assert mill.tags(tags={"D": "2025-04-03", "B": True}) == {"D": "2025-04-03", "B": True}

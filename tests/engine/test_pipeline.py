@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.engine import Mill, datapages, documents, pages
 
 HALF_DONE = """
@@ -87,3 +89,24 @@ def test_what_cannot_be_cut_is_too_large():
         failure = mill.failure(datapages=[{}] * 200)
         assert (failure.stage, failure.code) == ("publish", "too_large")
         assert "limits.output_bytes" in failure.message
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        "type: extract, tags: {A: {file: stem}, N: {file: name}}",
+        "type: lookup, table: t.csv, key: N, level: datapage",
+        "type: filter, reset: true, datapage: 10 / N > 5",
+        "type: sort, datapage: N, document: 1 / N",
+        "type: levels, document: {begins: 'true'}, group: {begins: 1 / N > 0}",
+        "type: sequence, level: datapage, begins: 1 / N > 0",
+        "type: rules, when: 1 / min(N) > 0, rules: [{set: {A: a}}]",
+    ],
+)
+def test_continue_leaves_no_trace_of_any_kind_of_stage(stage):
+    template = "template: {N: {type: integer}}\n"
+    rows = [{"selected": False, "tags": {"N": 1}}, *pages(N=[5, 0])]
+    stages = f"stages: [{{{stage}, on_error: continue}}]"
+    event = Mill(template + stages, tables={"t.csv": b"N,A\n5,a\n"}).event(datapages=rows)
+    assert len(event.pop("errors")) == 1
+    assert event == Mill(template).event(datapages=rows)

@@ -1,4 +1,5 @@
 import json
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -148,3 +149,17 @@ def test_the_remembered_way_agrees_with_the_senders_id_and_with_explain(path, so
     assert result == {None: pipeline.name, "exclude": "excluded"}.get(unfit, "no_pipeline")
     if unfit is None:
         assert ROUTES.route(arrival)[1].file.id == file_id(source, path)
+
+
+def test_tags_are_in_nfc_while_the_id_and_the_path_keep_the_spelling_that_came():
+    mill = Mill("stages: [{type: extract, layout: '/{A}/é{B}.*'}]\nclean: {builtin: false}")
+    path = "/u\u0308/e\u0301o\u0308.txt"
+    event = mill.event(path)
+    assert (event["tags"], event["file"]["path"]) == ({"A": "ü", "B": "ö"}, path)
+    assert event["id"] == sha256(f"\n{path}".encode()).hexdigest()[:32]
+
+
+def test_ignore_comes_before_any_pipeline_and_exclude_sees_the_path_below_the_root():
+    routes = router({"root": "/r", "exclude": "OLD/*.csv"})
+    paths = ["/elsewhere/a.tmp", "/r/old/a.csv", "/r/x/old/a.csv"]
+    assert [taken(routes, path) for path in paths] == ["ignored", "excluded", "p0"]

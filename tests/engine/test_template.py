@@ -49,6 +49,11 @@ def failure(declaration, value):
             Decimal("0.1234567890123456789012345678901"),
         ),
         ("type: boolean", "YES", True),
+        ("type: boolean", "no", False),
+        ("type: boolean", "true", True),
+        ("type: boolean", "False", False),
+        ("type: boolean", "1", True),
+        ("type: integer, allowed: [7]", "007", 7),
         ("type: boolean", 0, False),
         ("type: date", "2025/4/3", "2025-04-03"),
         ("type: date", "2025_04_03", "2025-04-03"),
@@ -93,6 +98,7 @@ def test_values_are_converted(declaration, value, expected):
         ("type: number, decimal: ','", "1.5", "decimal: ','"),
         ("type: boolean", "maybe", "yes or no"),
         ("type: date", "03/04/2025", "format"),
+        ("type: date", "03-04-2025", "format"),
         ("type: date", "03042025", "format"),
         ("type: date", "25-04-03", "format"),
         ("type: date", "2025-02-30", "not a real date"),
@@ -199,3 +205,47 @@ def test_undeclared_tags_pass_as_they_are_unless_an_expression_relies_on_their_t
 )
 def test_a_wrong_template_is_refused(template, says):
     assert says in refusal(f"template: {template}")
+
+
+def test_names_from_events_match_ignoring_case_and_outer_spaces():
+    mill = Mill("template: {Lot: {aliases: Batch no}, N: {type: integer}}")
+    assert mill.tags(tags={" batch NO ": "a", "n ": "1"}) == {"Lot": "a", "N": 1}
+
+
+def test_a_value_is_converted_by_the_stage_that_sets_it():
+    mill = Mill("template: {N: {type: integer}}\nstages: [{type: extract, pattern: '(?<N>x)'}]")
+    failed = mill.failure()
+    assert (failed.stage, failed.code) == ("extract", "bad_value")
+
+
+def test_blank_text_is_absent_also_in_an_undeclared_tag():
+    assert Mill().tags(tags={"A": "", "B": " ", "C": " c "}) == {"C": " c "}
+
+
+def test_allowed_required_and_default_wait_for_the_last_stage():
+    mill = Mill(
+        """
+        template: {A: {allowed: [new]}, R: {required: true}, D: {default: d}}
+        stages: [{type: rules, rules: [{when: not exists(D), set: {A: new, R: r}}]}]
+        """
+    )
+    assert mill.tags(tags={"A": "old"}) == {"A": "new", "R": "r", "D": "d"}
+
+
+def test_each_sequence_finds_its_own_required_and_default_tags():
+    mill = Mill(
+        """
+        template: {R: {required: true}, D: {default: none}}
+        stages: [{type: sequence, level: datapage, every: 2}]
+        """
+    )
+    events = mill.events(datapages=pages(R="abc", D=[None, "d", None]))
+    assert [event["tags"] for event in events] == [{"R": "a", "D": "d"}, {"R": "c", "D": "none"}]
+    assert mill.failure(datapages=pages(R=["a", "b", None])).code == "missing_tag"
+
+
+def test_an_expression_may_name_a_tag_that_the_event_mapping_brings():
+    stages = "stages: [{type: rules, rules: [{set: {B: '{upper(Owner)}'}}]}]"
+    assert 'unknown tag "Owner"' in refusal(stages)
+    mill = Mill(stages, "events: {tags: {Owner: user}}")
+    assert mill.tags(tags={"Owner": "ann"})["B"] == "ANN"

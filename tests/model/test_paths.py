@@ -37,6 +37,9 @@ def test_an_id_is_the_hash_of_source_and_tidied_path():
     [
         ("Scan.TIF", "Scan", ".tif"),
         ("reads.FASTQ.gz", "reads", ".fastq.gz"),
+        ("a.tar.BZ2", "a", ".tar.bz2"),
+        ("a.csv.xz", "a", ".csv.xz"),
+        ("a.b.jsonl.zst", "a.b", ".jsonl.zst"),
         ("dump.2025.gz", "dump.2025", ".gz"),
         ("v1.2.csv", "v1.2", ".csv"),
         (".env", ".env", ""),

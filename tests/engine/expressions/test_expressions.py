@@ -66,6 +66,8 @@ def value(expression, **arrival):
         ("file.stem + file.extension + file.folder", "Run.1.pdf/in/Sub"),
         ("file.relative == file.path and file.size == 10", True),
         ("exists(file.source) or exists(file.version)", False),
+        ("N - 1 if false else N * 2 - 1", -15),
+        ("'3' < '20' or 3 > 20 or D != '2025-04-03'", False),
         ("N\n  +\n  1", -6),
     ],
 )
@@ -91,6 +93,9 @@ def test_values(expression, expected):
         *[(e, False) for e in ("NoB and B", "NoB or NoB", "NoB == false")],
         *[(e, None) for e in ("NoN + 1", "-NoN", "No + 'a'", "len(No)", "No[0:1]", "S[NoN:]")],
         *[(e, None) for e in ("text(NoN)", "number(No)", "upper(No)", "sum(N)", "attribute('a')")],
+        *[(e, False) for e in ("NoN <= 1", "NoN > 1", "endswith(No, '')", "startswith(S, No)")],
+        *[(e, None) for e in ("1 - NoN", "NoN * 0", "NoN / 0", "1 // NoN", "NoN % 2")],
+        *[(e, None) for e in ("lower(No)", "trim(No)", "replace(No, '^', 'a')", "first(No)")],
         ("'y' if NoB else 'n'", "n"),
     ],
 )
@@ -205,6 +210,12 @@ def test_aggregates(expression, expected):
         ("datapage.selected_index", [0, 1, 0, 0]),
         ("datapage.selected_index_in_group", [0, 1, 2, 0]),
         ("datapage.selected_index_in_job", [0, 1, 2, 3]),
+        ("datapage.selected_index_in_document", [0, 1, 0, 0]),
+        ("document.index_in_group", [0, 0, 2, 0]),
+        ("document.selected_index_in_job", [0, 0, 1, 2]),
+        ("document.datapage_count * 10 + document.selected_datapage_count", [32, 32, 11, 11]),
+        ("group.count * 10 + group.selected_count", [32, 32, 32, 11]),
+        ("job.document_count * 10 + job.selected_datapage_count", [44] * 4),
         ("document.index", [0, 0, 2, 0]),
         ("document.selected_index_in_group", [0, 0, 1, 0]),
         ("document.index_in_job", [0, 0, 2, 3]),
@@ -237,3 +248,34 @@ def test_changed_sees_the_nodes_as_the_stage_found_them():
     )
     event = mill.event(datapages=pages(S="aab"))
     assert [page["tags"]["S"] for page in datapages(event)] == ["new", "a", "new"]
+
+
+def test_what_the_arrival_says_of_its_file_can_be_read():
+    expression = "file.name + ' ' + file.source + ' ' + file.version + ' ' + text(file.modified)"
+    found = value(expression, source="pc", version="v2", modified="2026-03-01T10:30:00+01:00")
+    assert found == "Run.1.PDF pc v2 2026-03-01T09:30:00Z"
+
+
+def test_error_is_the_latest_failure_that_was_let_through():
+    expression = "error.stage + ' ' + error.code + ' ' + error.message"
+    before = (
+        "{type: extract, layout: '{S}.csv', on_error: continue}, "
+        "{type: rules, name: second, on_error: continue, rules: [{when: B, fail: late}]}, "
+    )
+    mill = Mill(pipeline(expression, before=before))
+    assert mill.tags(tags={"B": True})["R"] == "second bad_value late"
+    assert mill.tags()["R"].startswith("extract path_mismatch ")
+    assert "R" not in mill.tags("a.csv")
+
+
+def test_an_aggregate_looks_only_below_its_own_node():
+    tree = [{"tags": {"N": 50}, "datapages": pages(N=[1, 2])}, {"datapages": pages(N=[4])}]
+    event = Mill(pipeline("sum(N)", "document")).event(documents=tree)
+    assert [d["tags"]["R"] for d in documents(event)] == [3, 4]
+
+
+def test_changed_looks_across_parents_and_past_unselected_nodes():
+    unselected = {"tags": {"S": "b"}, "selected": False}
+    tree = [{"datapages": [*pages(S="a"), unselected]}, {"datapages": pages(S="ab")}]
+    event = Mill(pipeline("changed(S)", "datapage")).event(documents=tree)
+    assert [page["tags"]["R"] for page in datapages(event)] == [True, False, True]

@@ -48,3 +48,10 @@ def test_rows_without_a_key_are_no_match_for_an_absent_tag_and_no_repeats():
 )
 def test_wrong_tables_are_refused_at_load(keys, table, says):
     assert says in refusal(lookup(keys), tables={"t.csv": table})
+
+
+def test_after_a_sequence_each_event_gets_its_own_row():
+    stages = "{type: sequence, level: datapage, every: 1}, {type: lookup, table: t.csv, key: Site}"
+    mill = Mill(f"{TEMPLATE}\nstages: [{stages}]", tables={"t.csv": TABLE})
+    events = mill.events(datapages=pages(Site=["south", "north"]))
+    assert [event["tags"].get("Note") for event in events] == ["old", None]

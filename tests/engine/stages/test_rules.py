@@ -25,6 +25,8 @@ def rules(text, level="job"):
             "{rename: {A: B, Gone: C}}, {when: \"B == 'a' and not exists(A)\", set: {N: 1}}",
             {"B": "a", "N": 1},
         ),
+        ("{set: {A: 007, B: no, C: 1.10}}", {"A": "007", "B": "no", "C": "1.10"}),
+        ("{rename: {A: B, B: C}}", {"C": "a"}),
         ("{stop: true, set: {N: 1}}, {set: {N: 2}}", {"A": "a", "N": 1}),
     ],
 )
@@ -78,3 +80,19 @@ def test_matches_are_counted_by_rule():
 )
 def test_wrong_rules_are_refused(text, says):
     assert says in refusal(rules(text))
+
+
+def test_fail_drop_and_stop_come_last_in_that_order():
+    failing = Mill(rules("{stop: true, drop: true, fail: '{A} {N}', remove: A, set: {N: 1}}"))
+    assert failing.failure(tags={"A": "a"}).message == "(absent) 1"
+    assert Mill(rules("{stop: true, drop: true}")).event()["kind"] == "removed"
+
+
+def test_actions_change_only_the_own_tags_of_selected_nodes():
+    text = rules("{add: {L: x}, rename: {A: B}, remove: N}", "group")
+    own = {"A": "a", "N": 1, "L": ["l"]}
+    groups = [{"documents": [{"tags": own}]}, {"tags": own, "selected": False}]
+    event = Mill(f"{text}\nkeep_unselected: true").event(tags=own, groups=groups)
+    first, second = event["groups"]
+    assert first["tags"] == {"L": ["x"]}
+    assert [event["tags"], first["documents"][0]["tags"], second["tags"]] == [own] * 3

@@ -28,6 +28,15 @@ def mill(stages, more=""):
         # The document is judged by its first datapage, before that is filtered out.
         ("{type: filter, datapage: N < 3, document: N == 3}", [[[[2, 3, 5]]]]),
         ("{type: filter, datapage: 'N < 3 if exists(C) else N < 0'}", [[[[2, 5]]]]),
+        (
+            "{type: filter, datapage: N == 3}, {type: filter, reset: true, datapage: N == 1}",
+            [[[[2, 5]]]],
+        ),
+        ("{type: sequence, level: datapage, into: 4}", [[[[1, 2]]], [[[3]]], [[[4]]], [[[5]]]]),
+        (
+            "{type: sort, datapage: C}, {type: levels, document: {begins: changed(C)}}",
+            [[[[1, 2, 5], [4, 3]]]],
+        ),
         ("{type: sort, datapage: N}", [[[[2, 5, 3, 1, 4]]]]),
         ("{type: sort, datapage: [N desc]}", [[[[1, 3, 2, 5, 4]]]]),
         ("{type: sort, datapage: [C desc, -N]}", [[[[4, 1, 2, 5, 3]]]]),
@@ -60,6 +69,17 @@ def test_one_document(stages, expected):
         (
             "{type: filter, datapage: N > 2}, {type: sequence, level: document, max_datapages: 2}",
             [[[[3]], [[4]]], [[[5, 6]]]],
+        ),
+        # The group is judged by its first document, before that is filtered out.
+        ("{type: filter, document: N == 5, group: N == 4}", [[[[5, 6]]]]),
+        ("{type: levels, document: {begins: N == 2}}", [[[[1], [2, 3]], [[4, 5, 6]]]]),
+        (
+            "{type: levels, group: {begins: N == 2}, document: {begins: N == 2}}",
+            [[[[1]], [[2, 3], [4, 5, 6]]]],
+        ),
+        (
+            "{type: sequence, level: datapage, begins: datapage.selected_index_in_group % 2 == 0}",
+            [[[[1, 2]]], [[[3]]], [[[4], [5]]], [[[6]]]],
         ),
         ("{type: levels, group: {begins: N == 5}}", [[[[1, 2, 3], [4]], [[5, 6]]]]),
         ("{type: sequence, level: datapage, every: 4}", [[[[1, 2, 3]], [[4]]], [[[5, 6]]]]),
@@ -157,6 +177,9 @@ def test_a_failure_in_a_late_sequence_publishes_none():
     [
         ("{type: filter}", "does nothing"),
         ("{type: filter, datapage: document.selected_index == 0}", "the filter changes it"),
+        ("{type: filter, datapage: datapage.selected_index_in_job < 2}", "the filter changes it"),
+        ("{type: sequence, level: datapage, ends: changed(C)}", "Use `begins`"),
+        ("{type: sequence, level: group, every: 1, into: 2}", "cannot go with"),
         ("{type: levels, document: {ends: changed(C)}}", "Use `begins`"),
         ("{type: levels, group: {begins: datapage.index == 0}}", "level"),
         ("{type: sequence, level: group}", "needs one of"),
@@ -169,3 +192,57 @@ def test_a_failure_in_a_late_sequence_publishes_none():
 )
 def test_wrong_settings_are_refused(stages, says):
     assert says in refusal(f"{TEMPLATE}\nstages: [{stages}]")
+
+
+@pytest.mark.parametrize(
+    ("key", "ascending"),
+    [
+        ("{}", ["10", "9", "Z", "a", "é", "\uff5e", "\U0001f600"]),
+        ("{type: number}", ["-2", "9,5", "10"]),
+        ("{type: date}", ["9 May 2024", "1 April 2025"]),
+        (
+            "{type: datetime}",
+            ["2025-01-01T12:00+05:00", "2025-01-01T08:00Z", "2025-01-01T08:00:00.5Z"],
+        ),
+    ],
+)
+def test_sort_goes_by_type_and_text_by_code_point(key, ascending):
+    sorting = Mill(f"template: {{K: {key}}}\nstages: [{{type: sort, datapage: K}}]")
+    [[[numbers]]] = sorting.numbers(datapages=pages(K=ascending[::-1]))
+    assert numbers == list(range(len(ascending), 0, -1))
+
+
+def test_groups_are_sorted_by_what_their_sorted_documents_put_first():
+    groups = [{"documents": [{"datapages": pages(N=[n])} for n in ns]} for ns in ([2, 3], [4, 1])]
+    numbers = mill("{type: sort, group: N, document: N}").numbers(groups=groups)
+    assert numbers == [[[[4], [3]], [[1], [2]]]]
+
+
+@pytest.mark.parametrize("boundary", ["begins", "ends"])
+def test_unselected_nodes_are_not_tested_and_move_with_the_selected_one_before(boundary):
+    stages = (
+        f"{{type: filter, datapage: N > 0}}, {{type: levels, document: {{{boundary}: 1 / N > 0}}}}"
+    )
+    numbers = mill(stages, "keep_unselected: true").numbers(datapages=pages(N=[0, 1, 0, 1, 0]))
+    assert numbers == [[[[1, 2, 3], [4, 5]]]]
+
+
+def test_a_condition_that_is_true_nowhere_leaves_even_the_tags():
+    stages = "{type: levels, document: {begins: N == 9}, group: {begins: N == 9}}"
+    assert mill(stages).event(groups=TWO_GROUPS) == mill("").event(groups=TWO_GROUPS)
+
+
+def test_only_every_1_flattens_tags():
+    for split in ("every: 2", "into: 5"):
+        events = mill(f"{{type: sequence, level: datapage, {split}}}").events(datapages=FIVE)
+        assert not any(event["tags"] for event in events)
+
+
+def test_after_a_sequence_plain_places_are_the_jobs_and_selected_ones_the_sequences():
+    stages = (
+        "{type: sequence, level: datapage, every: 3}, {type: rules, level: datapage, rules: [{set: "
+        "{At: '{sequence.index}/{sequence.count} {datapage.index_in_job}/{job.datapage_count} "
+        "{datapage.selected_index_in_job}/{job.selected_datapage_count}'}}]}"
+    )
+    last = mill(stages).events(datapages=FIVE)[-1]
+    assert [page["tags"]["At"] for page in datapages(last)] == ["1/2 3/5 0/2", "1/2 4/5 1/2"]
