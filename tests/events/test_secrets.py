@@ -33,6 +33,13 @@ def test_they_go_from_base64_too():
     assert decode(kept) == decode(HOOK)
 
 
+def test_they_go_from_base64_inside_a_text():
+    carried = sent.cloudevent(None, data_base64=sent.in_base64(HOOK))
+    kept = json.loads(without_secrets(encoded(sent.sqs(carried))))
+    assert COOKIE.encode() not in b64decode(json.loads(kept["Records"][0]["body"])["data_base64"])
+    assert decode(kept) == decode(carried)
+
+
 def test_a_message_that_is_cut_anywhere_shows_none_of_them():
     hook = {"Event": {"HTTPRequest": {"Header": {"Cookie": [COOKIE]}}}}
     for whole in (encoded(hook), encoded(sent.sqs(hook))):

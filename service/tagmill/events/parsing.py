@@ -16,6 +16,7 @@ from tagmill.model.errors import EventError, quote
 _REQUEST = "HTTPRequest"
 _REQUEST_AS_KEY = re.compile(_REQUEST + r'\\*"\s*:')  # in JSON, or in JSON inside a text
 _BASE64_FIELDS = ("data_base64", "data")
+_BASE64_KEY = '"data'  # how both start in JSON
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -68,7 +69,7 @@ def _fix(text: str, cause: str) -> str:
 def without_secrets(value: bytes) -> bytes:
     """The same bytes, unless they hold tusd's request headers, in whatever envelope."""
     text = as_text(value, "replace")
-    if _REQUEST not in text and '"data' not in text:
+    if _REQUEST not in text and _BASE64_KEY not in text:
         return value
     try:
         message = [parse(text)]  # the message itself may be a text to replace
@@ -95,7 +96,7 @@ def drop_secrets(message: Any) -> bool:
 
 
 def _text_without_secrets(key: str | int, text: str) -> str:
-    if _REQUEST_AS_KEY.search(text):
+    if _REQUEST_AS_KEY.search(text) or _BASE64_KEY in text:
         return without_secrets(text.encode()).decode()
     if key in _BASE64_FIELDS:
         with suppress(ValueError):
