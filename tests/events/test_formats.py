@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tagmill.events.arrival import Arrival, Skip
 from tagmill.model.settings import Limits
@@ -256,9 +257,9 @@ def test_sftpgo():
     assert one(sent.sftpgo()) == one(sent.sftpgo(timestamp=TIME)) == empty
     assert one(sent.sftpgo(action="delete")) == removal
     assert decode(sent.sftpgo(action="rename", virtual_target_path="/b")) == [removal, new]
-    assert decode(sent.sftpgo(action="copy", virtual_target_path="/b")) == [new]
+    assert one(sent.sftpgo(action="copy", virtual_target_path="/b")) == replace(new, size=0)
     assert one(sent.sftpgo(status=2)) == Skip("unfinished")
-    assert one(sent.sftpgo(action="mkdir")) == Skip("folder")
+    assert one(sent.sftpgo(action="mkdir")) == one(sent.sftpgo(action="rmdir")) == Skip("folder")
     assert one(sent.sftpgo(action="first-upload")) == Skip("other_event")
 
 

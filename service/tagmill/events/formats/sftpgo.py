@@ -1,4 +1,8 @@
-"""SFTPGo's notifications of file actions."""
+"""SFTPGo's notifications of file actions.
+
+It deletes and copies a directory file by file, with an event for each. It renames one in a single
+step, and no field tells that event from a file's.
+"""
 
 from decimal import Decimal
 from typing import Any
@@ -44,9 +48,10 @@ def _read(event: Event) -> Items:
     removal = Arrival(notice.virtual_path, "removed", source, time=time)
     if notice.action == "delete":
         return [removal]
+    if notice.action != "rename":
+        size = size or 0  # an empty file's is left out, and so is every renamed file's
     if notice.action == "upload":
-        # An empty file's size is left out.
-        return [Arrival(notice.virtual_path, "created", source, size or 0, time, time)]
+        return [Arrival(notice.virtual_path, "created", source, size, time, time)]
     if not notice.virtual_target_path:
         raise wrong("virtual_target_path", notice.virtual_target_path, "the new path")
     creation = Arrival(notice.virtual_target_path, "created", source, size, time, time)
