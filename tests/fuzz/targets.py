@@ -6,14 +6,8 @@ from copy import deepcopy
 from datetime import UTC
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
-import msgspec
-
-from tagmill.config.document import Document
 from tagmill.config.load import parse_config
-from tagmill.config.problems import Problems
-from tagmill.config.settings import Settings
 from tagmill.events.arrival import Arrival
 from tagmill.events.decoding import Decoder
 from tagmill.events.message import PlainMessage
@@ -27,7 +21,6 @@ from tagmill.processor.processor import Processor
 from tests.fuzz import seeds
 from tests.support.notifications import encoded
 
-NO_TEXT = Document("")
 TABLES = {"t.csv": b"Batch,Site\nE1,North\n"}
 ARRIVALS = list(map(encoded, seeds.ARRIVALS))
 
@@ -46,13 +39,7 @@ def load_pipeline(events=None, **pipeline):
         "limits": {"pattern_seconds": 0.1},
         "pipelines": [{"name": "p", "template": seeds.TEMPLATE, **pipeline}],
     }
-    try:
-        settings = msgspec.convert(config, Settings)
-    except msgspec.ValidationError:
-        return None
-    # Reading YAML would take nine tenths of the time, and has a target of its own.
-    with patch("tagmill.config.load._bind", lambda _, path: (settings, Problems(path, NO_TEXT))):
-        return load("")
+    return load(encoded(config).decode())  # JSON is YAML
 
 
 def run(processor, values):
@@ -93,7 +80,7 @@ def paths(data):
         {"type": "extract", "tags": tags},
         {"type": "extract", "pairs": "=", "unescape": True},
     ]
-    for processor in (PLAIN, load_pipeline(root=root, include=glob, stages=stages)):
+    for processor in (PLAIN, load_pipeline(template={}, root=root, include=glob, stages=stages)):
         for event in run(processor, [encoded({"source": source, "path": path})]):
             assert event["file"]["path"] == path
             assert event["file"]["id"] == file_id(source, path)
