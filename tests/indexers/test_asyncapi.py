@@ -17,7 +17,7 @@ fromFile(new Parser(), process.argv[1]).validate().then((found) =>
 
 
 def test_it_names_the_headers_that_dead_letters_have():
-    failure = Failure(0, "read", "timeout", "slow", "lab", time_ms=5, items=[1])
+    failure = Failure(0, "read", "timeout", "slow", "lab", time_ms=5, items=[1], item_count=2)
     sent = dict(dead_letter_headers(failure, [], "topic", 0, 0))
     message = document()["channels"]["deadLetters"]["messages"]["deadLetter"]
     assert set(message["headers"]["properties"]) == set(sent)

@@ -15,6 +15,10 @@ _ITEMS = {
     "pattern": "^[0-9]+(,[0-9]+)*$",
     "description": "Which of the message's events failed, from 0. A replay repeats only these.",
 }
+_ITEM_COUNT = {
+    "pattern": _DIGITS,
+    "description": "How many events it had. A replay that finds another number repeats them all.",
+}
 _FAILURE: dict[str, _Json] = {
     "message": {"maxLength": MESSAGE_CHARS, "description": "The cause and the fix."},
     "pipeline": {"description": "The pipeline's name. Empty before routing."},
@@ -58,6 +62,7 @@ def document() -> _Json:
                     "A stage's name, or decode, route, read, template, clean or publish.",
                     [code.value for code in Code],
                     items=_ITEMS,
+                    item_count=_ITEM_COUNT,
                 ),
             ),
             "indexDeadLetters": _channel(
@@ -109,7 +114,7 @@ def _arrival() -> _Json:
         "name": "arrival",
         "summary": "One arrival, or a JSON array of them. Only a replay has headers.",
         "payload": {"$ref": "arrival.schema.json"},
-        "headers": _headers({"time_ms": _TIME, "items": _ITEMS}),
+        "headers": _headers({"time_ms": _TIME, "items": _ITEMS, "item_count": _ITEM_COUNT}),
         "bindings": _key("Anything that is the same for one file. tagmill sends `file.id`."),
     }
 

@@ -1,5 +1,6 @@
 """The headers that say why a message failed, and how a replay is marked."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -8,10 +9,15 @@ from tagmill.events.message import Headers, Message
 
 PREFIX = "tagmill."
 ITEMS = "tagmill.items"
+ITEM_COUNT = "tagmill.item_count"
 TIME_MS = "tagmill.time_ms"
+REPLAY_MARKS = (TIME_MS, ITEMS, ITEM_COUNT)
 MESSAGE = "tagmill.message"
 MESSAGE_CHARS = 1000
 SHORT_MESSAGE_CHARS = 100
+
+_is_number = re.compile(rb"-?[0-9]{1,18}").fullmatch
+_are_numbers = re.compile(rb"[0-9]{1,18}(?:,[0-9]{1,18})*+").fullmatch
 
 
 class Failure(Struct, gc=False):
@@ -25,6 +31,7 @@ class Failure(Struct, gc=False):
     time_ms: int | None = None
     items: list[int] | None = None  # the failed events, where the message held several
     value: bytes | None = None  # the message's bytes, without any secrets that its format carries
+    item_count: int | None = None  # how many events `items` were numbered among
 
 
 def dead_letter_headers(
@@ -40,8 +47,11 @@ def dead_letter_headers(
         "partition": partition,
         "offset": offset,
         "time_ms": failure.time_ms,
-        "items": failure.items and ",".join(map(str, failure.items)),
     }
+    if failure.items:
+        ours["items"] = ",".join(map(str, failure.items))
+        # A replay that failed as a whole passes its marks on.
+        ours["item_count"] = failure.item_count or _number(dict(original), ITEM_COUNT)
     return [header for header in original if not header[0].startswith(PREFIX)] + [
         (PREFIX + name, str(value).encode(errors="replace"))
         for name, value in ours.items()
@@ -49,18 +59,25 @@ def dead_letter_headers(
     ]
 
 
-def replay_marks(message: Message) -> tuple[int | None, set[int] | None]:
-    """The message's time, and which of its events to repeat.
+def replay_marks(
+    message: Message, item_count: int | None = None
+) -> tuple[int | None, set[int] | None]:
+    """The message's time, and which of its `item_count` events to repeat, or None for all.
 
-    Only a replayed one has marks. Where one is not a number, neither counts.
+    Only a replayed one has marks, and one that cannot be read does not count.
     """
     marks = dict(message.headers)
-    time_ms, items = marks.get(TIME_MS), marks.get(ITEMS)
-    try:
-        only = set(map(int, items.split(b","))) if items else None
-        return int(time_ms) if time_ms else message.timestamp, only
-    except ValueError:
-        return message.timestamp, None
+    time_ms, items = _number(marks, TIME_MS), marks.get(ITEMS)
+    only = set(map(int, items.split(b","))) if items and _are_numbers(items) else None
+    # A mended `events` block can turn one bad event into a rename's two, and shift the numbers.
+    if only and item_count and _number(marks, ITEM_COUNT) not in (None, item_count):
+        only = None
+    return message.timestamp if time_ms is None else time_ms, only
+
+
+def _number(marks: dict[str, bytes | None], name: str) -> int | None:
+    text = marks.get(name)
+    return int(text) if text and _is_number(text) else None
 
 
 class DeadLetter(Struct, gc=False):

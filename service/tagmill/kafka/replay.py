@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
-from tagmill.events.dead_letter import ITEMS, PREFIX, TIME_MS
+from tagmill.events.dead_letter import PREFIX, REPLAY_MARKS
 from tagmill.kafka import admin
 from tagmill.kafka.batches import batch_size
 from tagmill.kafka.connection import client_options, explain
@@ -131,7 +131,7 @@ class _Sender:
             self._on_unsent(letter, "it kept only its headers, and the original is gone")
             return
         headers = [header for header in source.headers if not header[0].startswith(PREFIX)]
-        headers += [header for header in letter.record.headers if header[0] in (TIME_MS, ITEMS)]
+        headers += [header for header in letter.record.headers if header[0] in REPLAY_MARKS]
         message = _Return(letter, source.key, source.value, headers)
         if batch_size(*message[1:]) <= self._batch_bytes:
             self._waiting.append(message)
