@@ -1,4 +1,5 @@
 import json
+import re
 from hashlib import sha256
 from pathlib import Path
 
@@ -94,6 +95,33 @@ def test_names_that_only_look_so_are_not_ignored(name):
 def test_unmatched_files_and_removals():
     assert taken(router({"root": "/r"}), "/x/a", kind="removed") == "unmatched_removal"
     assert taken(router({"root": "/r"}, unmatched="skip"), "/x/a") == "unmatched"
+
+
+@pytest.mark.parametrize(
+    ("pipelines", "path", "says"),
+    [
+        ([{"root": "/r"}], "/x/a", "it fits no pipeline's `root`."),
+        ([{"root": "/r", "source": "pc"}], "/r/a", "it fits no pipeline's `source` and `root`."),
+        (
+            [
+                {"root": "/x"},
+                {"root": "/r", "depth": 0},
+                {"depth": 1, "root": "/r", "include": "b"},
+            ],
+            "/r/x/a",
+            'it does not fit the `depth` of "p1" or the `include` of "p2".',
+        ),
+        ([{"include": "b"}] * 5, "/a", 'the `include` of "p2" or 2 more.'),
+        ([{"include": "b"}, {"root": "rheo"}], "/home/ann/rheo/x/a", 'Write "./rheo"'),
+        ([{"root": "lab/rheo"}], r"D:\Lab\Rheo\a", 'Write "./lab/rheo"'),
+        ([{"root": "rheo"}], "/home/rheology/a", "it fits no pipeline's `root`."),
+        ([{"root": "rheo"}], "old/rheo/a", "it fits no pipeline's `root`."),
+        ([{"root": "rheo", "source": "s3://b"}], "/rheo/a", "`source` and `root`."),
+    ],
+)
+def test_no_pipeline_names_the_setting_that_does_not_fit(pipelines, path, says):
+    with pytest.raises(EventError, match=re.escape(says)):
+        router(*pipelines).route(Arrival(path))
 
 
 @pytest.mark.parametrize("path", ["/", ".", "/a/..", "C:\\"])

@@ -20,6 +20,7 @@ from tagmill.model.tree import File, Folder, Job
 
 _REMEMBERED_FOLDERS = 4096
 _REMEMBERED_CHARS = 400
+_NAMED_PIPELINES = 3
 _NOT_NAMES = frozenset({"", ".", "..", *(f"{drive}:" for drive in ascii_letters)})
 IGNORED, EXCLUDED = Skip("ignored"), Skip("excluded")
 UNMATCHED, UNMATCHED_REMOVAL = Skip("unmatched"), Skip("unmatched_removal")
@@ -57,6 +58,11 @@ class Router:
         self._ignore = ignore
         self._skip_unmatched = skip_unmatched
         self._shortlists = Shortlists(routes)
+        self._relative_roots = [
+            (route, str(root))
+            for route in routes
+            if (root := route.root) and not (root.anchor or root.windows)
+        ]
         self._locations: dict[tuple[str, str, str], _Location] = {}
 
     def route(self, arrival: Arrival) -> tuple[Pipeline, Job] | Skip:
@@ -88,12 +94,34 @@ class Router:
         if self._skip_unmatched:
             return UNMATCHED
         origin = f" from {quote(source)}" if source else ""
-        raise EventError(
-            Code.NO_PIPELINE,
-            f"no pipeline takes {quote(arrival.path, 300)}{origin}. `tagmill explain` says why "
-            "not. Add a pipeline for it, or set `unmatched: skip`",
-            "route",
-        )
+        why = self._why_unmatched(source, location)
+        message = f"no pipeline takes {quote(path, 300)}{origin}: {why}"
+        raise EventError(Code.NO_PIPELINE, message, "route")
+
+    def _why_unmatched(self, source: str, location: _Location) -> str:
+        """The cause and the fix."""
+        if location.path.anchor or location.windows:
+            folder = f"/{location.prefix}".lower()
+            for route, root in self._relative_roots:
+                if f"/{root}/".lower() in folder and route.takes_source(source):
+                    return (
+                        f"the `root` of {quote(route.pipeline.name)} fits only relative paths and "
+                        f"object keys. Write {quote(f'./{root}')} for a folder beside the "
+                        "configuration, or else the folder's full path"
+                    )
+        if near := location.shortlist.routes:
+            unfit = [
+                f"the `{'include' if _within_depth(route, location) else 'depth'}` of "
+                + quote(route.pipeline.name)
+                for route in near[:_NAMED_PIPELINES]
+            ]
+            if len(near) > _NAMED_PIPELINES:
+                unfit.append(f"{len(near) - _NAMED_PIPELINES:,} more")
+            cause = f"it does not fit {' or '.join(unfit)}"
+        else:
+            by_source = any(route.source for route in self._routes)
+            cause = f"it fits no pipeline's {'`source` and ' * by_source}`root`"
+        return f"{cause}. Add a pipeline for it, or set `unmatched: skip`"
 
     def reasons(self, arrival: Arrival) -> Iterator[tuple[Pipeline, str | None]]:
         """Each pipeline up to the one that takes the file, with the setting that does not fit."""
@@ -103,11 +131,10 @@ class Router:
         location, name = self._locate(arrival.source, head, slash), nfc(name)
         for route in self._routes:
             folder = location.seen_from(route)
-            depth = len(folder.names) - folder.root_depth
             fits = {
                 "source": route.takes_source(arrival.source),
                 "root": self._shortlists.is_under_root(route, arrival.source, location.path),
-                "depth": route.depth is None or depth <= route.depth,
+                "depth": _within_depth(route, location),
                 "include": not route.include or route.include(name, folder.prefix + name),
                 "exclude": not route.exclude or not route.exclude(name, folder.prefix + name),
             }
@@ -129,6 +156,10 @@ class Router:
                 self._locations.clear()
             self._locations[source, head, slash] = location
         return location
+
+
+def _within_depth(route: Route, location: _Location) -> bool:
+    return route.depth is None or len(location.path.names) - route.root_depth <= route.depth
 
 
 def _split_tidied(arrival: Arrival) -> tuple[str, str, str]:
