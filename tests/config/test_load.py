@@ -47,6 +47,10 @@ def test_texts_stay_as_they_are_written():
         "include: ['*.{pdf,csv}', 'Smith, J*']",
         """include: ["‘a’", 'a:\xa0b', !!str 7]""",
         "template: {'dc:title': {}}",
+        "root: /第1\u3000課/a\u200cb",
+        "include: 'Run 1.2 *.pdf'",
+        "root: /lab/$old, mount: /mnt/$old",
+        "<<: {root: /a}, <<: {depth: 1}",
     ],
 )
 def test_what_only_looks_like_a_slip_loads(keys):
@@ -158,6 +162,11 @@ def test_any_kind_of_scalar_can_come_from_the_environment(monkeypatch):
     found = parse(MINIMAL).settings
     assert (found.http.listen, found.limits.pattern_seconds) == ("localhost:1", 0.5)
     assert (found.kafka.create_topics, found.kafka.delivery) == (False, "at_least_once")
+
+
+def test_a_password_may_hold_what_looks_like_a_variable():
+    kafka = "kafka: {sasl: PLAIN, username: u, password: 'a${b}c'}"
+    assert parse(MINIMAL + kafka).settings.kafka.password == "a${b}c"
 
 
 def test_the_file_itself_is_not_expanded(monkeypatch):

@@ -10,6 +10,8 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from tagmill.model.errors import KeyPath, SettingError, quote
 
+Entries = dict[str, tuple[Node, Node]]  # a mapping's keys and values, by the key's text
+
 SPLICED = ("stages", "rules", "names", "values")
 _MOST_NODES = 500_000
 _MOST_DEPTH = 100
@@ -138,27 +140,36 @@ class Document:
             items += [item] if isinstance(item, ScalarNode | MappingNode) else self._spliced(item)
         return items
 
-    def _entries(self, node: Node, where: KeyPath) -> dict[str, tuple[Node, Node]]:
+    def _entries(self, node: Node, where: KeyPath) -> Entries:
         """A mapping's own entries, over those that `<<` brings in."""
-        own: dict[str, tuple[Node, Node]] = {}
-        merged: dict[str, tuple[Node, Node]] = {}
+        own: Entries = {}
+        merged: Entries = {}
         for key, value in node.value:
             if not isinstance(key, ScalarNode):
                 raise SettingError("has braces or brackets as a key. Put it in quotes", *where)
             if key.value == "<<" and not key.style:
-                sources = [value] if isinstance(value, ScalarNode | MappingNode) else value.value
-                for source in sources:
-                    if not isinstance(source, MappingNode):
-                        raise SettingError("`<<` takes the alias of a mapping, as in *name", *where)
-                    self._visit(1 + len(source.value))
-                    merged |= {
-                        k: v for k, v in self._entries(source, where).items() if k not in merged
-                    }
-            elif key.value in own:
+                more = self._merged(value, where)
+                if more.keys() & merged.keys():
+                    self._report_key(key, where, "is repeated. Write `<<: [*first, *second]`")
+                merged |= more
+                continue
+            if key.value in own:
                 first = own[key.value][0].start_mark.line + 1
                 message = f"the key {quote(key.value)} is repeated, after line {first}. Keep one"
-                self.problems.append(SettingError(message, *where, key.value))
-                own[key.value] = key, value
-            else:
-                own[key.value] = key, value
+                self._report_key(key, where, message)
+            own[key.value] = key, value
         return merged | own
+
+    def _merged(self, value: Node, where: KeyPath) -> Entries:
+        """What one `<<` brings in. Of several mappings, the earlier wins."""
+        merged: Entries = {}
+        for source in [value] if isinstance(value, ScalarNode | MappingNode) else value.value:
+            if not isinstance(source, MappingNode):
+                raise SettingError("`<<` takes the alias of a mapping, as in *name", *where)
+            self._visit(1 + len(source.value))
+            merged |= {k: v for k, v in self._entries(source, where).items() if k not in merged}
+        return merged
+
+    def _report_key(self, key: Node, where: KeyPath, message: str) -> None:
+        self.lines[*where, key.value] = key.start_mark.line + 1
+        self.problems.append(SettingError(message, *where, key.value))

@@ -27,7 +27,7 @@ from tagmill.model.values import Kind
 
 DEFAULT_FILE = "tagmill.yaml"
 _FROM_ENVIRONMENT = ("kafka", "http", "limits")
-_EXPANSION = re.compile(r"\$\{[A-Za-z_]\w*(?::?-[^}]*)?\}").fullmatch
+_EXPANSION = re.compile(r"\$\{[A-Za-z_]\w*(?::?-[^}]*)?\}")
 
 
 class Config(msgspec.Struct):
@@ -128,15 +128,12 @@ def _bind(text: str, path: Path) -> tuple[Settings, Problems]:
         problems.raise_any()
     _apply_environment(document.data, problems)
     settings: Settings = problems.bind(Settings) or Settings()
-    for section in ("kafka", "events"):
+    for section in ("kafka", "http", "events"):
         problems.add_unless_caused(getattr(settings, section).problems(), section)
     for key in ("ca_file", "cert_file", "key_file", "password_file"):
         if name := getattr(settings.kafka, key):
             from_environment = ("kafka", key) in problems.variables
             setattr(settings.kafka, key, name if from_environment else str(path.parent / name))
-    _, colon, port = settings.http.listen.rpartition(":")
-    if not (colon and port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 65536):
-        problems.add([SettingError("is not HOST:PORT, such as 127.0.0.1:9810", "http", "listen")])
     return settings, problems
 
 
@@ -151,12 +148,16 @@ def _apply_environment(data: Any, problems: Problems) -> None:
                 if isinstance(data[section], dict):
                     data[section][key] = value
                     problems.variables[section, key] = variable
-            elif isinstance(written := data.get(section), dict) and _EXPANSION(
-                str(written.get(key))
-            ):
+            elif isinstance(written := data.get(section), dict) and _names_a_variable(written, key):
                 message = f"is not expanded from the environment. Remove it, and set {variable}"
                 problems.add([SettingError(message, section, key)])
                 del written[key]
+
+
+def _names_a_variable(section: dict[str, Any], key: str) -> bool:
+    # A password may hold any signs by chance.
+    find = _EXPANSION.fullmatch if key == "password" else _EXPANSION.search
+    return bool(find(str(section.get(key))))
 
 
 def _typed_tags(pipeline: Pipeline, settings: Settings) -> Iterator[tuple[str, Kind]]:

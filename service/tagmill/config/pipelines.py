@@ -21,8 +21,15 @@ from tagmill.model.paths import TidyPath, nfc, tidy
 from tagmill.model.settings import listed
 from tagmill.reading.storage.location import check_location
 
-_NOT_LITERAL = re.compile(r"^~(?=[/\\]|$)|\$\{\w+\}|^%\w+%|(?<![^/\\])\*+(?![^/\\])").search
-_SEVERAL_GLOBS = re.compile(r"^[^{]*[,;] *\*").search
+# What a shell would expand: ~, $HOME, ${DATA}, %DATA%, and a name that is only stars.
+_NOT_LITERAL = re.compile(
+    r"^(?:~|\$[A-Z_]+)(?=[/\\]|$)|\$\{\w+\}|^%\w+%|(?<![^/\\])\*+(?![^/\\])"
+).search
+# What an escape in double quotes gives, or copying brings along. Other spaces are in real names.
+_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\xa0\xad\u200b\u200e\u200f\u2028-\u202e\ufeff]").search
+_SEVERAL_GLOBS = re.compile(r"^[^{]*[,;|] *\*|^\*\.\w+ +\*\.").search
+# Stands in for the depth of a root that was refused, so that no `folder: N` is refused as well.
+_ANY_DEPTH = 1000
 
 
 def compile_pipeline(everything: Settings, index: int, scope: Scope, folder: Path) -> Route:
@@ -31,23 +38,17 @@ def compile_pipeline(everything: Settings, index: int, scope: Scope, folder: Pat
     here = ("pipelines", index)
     scope.keep_unselected = settings.keep_unselected
     check = TemplateCheck()
-    declared_at: dict[str, KeyPath] = {}
-    for where, template in _templates(everything, index, scope):
-        for name, tag in template.items():
-            with scope.at(*where, name):
-                if name in declared_at and scope.tags.declared.get(name) != tag:
-                    raise SettingError("is declared differently in an earlier template. Keep one")
-                if declared_at.setdefault(name, (*where, name)) == (*where, name):
-                    scope.tags.declare(name, tag)
-                    check.add(scope, name, tag)
+    declared_at = _declare_tags(_templates(everything, index, scope), scope, check)
     for name in everything.events.tags:
         scope.tags.expect(name)
 
     root = None
     with scope.at(*here, "root"):
-        scope.root_depth = None if settings.root is None else 1000
+        scope.root_depth = None if settings.root is None else _ANY_DEPTH
         root = _resolve_root(settings, folder)
         scope.root_depth = None if root is None else len(root.names)
+    with scope.at(*here, "mount"):
+        settings.mount = settings.mount and _resolve_mount(settings.mount, folder)
     splitting: list[NamedStep] = []
     steps: list[NamedStep] = []
     with scope.at(*here, "read"):
@@ -85,6 +86,23 @@ def compile_pipeline(everything: Settings, index: int, scope: Scope, folder: Pat
     )
 
 
+def _declare_tags(
+    templates: Iterator[tuple[KeyPath, Template]], scope: Scope, check: TemplateCheck
+) -> dict[str, KeyPath]:
+    """Returns where each tag is first declared."""
+    declared_at: dict[str, KeyPath] = {}
+    for where, template in templates:
+        for name, tag in template.items():
+            with scope.at(*where, name):
+                if name not in declared_at:
+                    declared_at[name] = (*where, name)
+                    scope.tags.declare(name, tag)
+                    check.add(scope, name, tag)
+                elif scope.tags.declared.get(name) != tag:
+                    raise SettingError("is declared differently in an earlier template. Keep one")
+    return declared_at
+
+
 def _templates(
     everything: Settings, index: int, scope: Scope
 ) -> Iterator[tuple[KeyPath, Template]]:
@@ -103,9 +121,7 @@ def _templates(
 
 
 def _resolve_root(settings: PipelineSettings, folder: Path) -> TidyPath | None:
-    """Also makes `root` and `mount` absolute where they start from the configuration file."""
-    if settings.mount:
-        settings.mount = str((folder / settings.mount).absolute())
+    """Also makes `settings.root` absolute where it starts from the configuration file."""
     if settings.root is None:
         if settings.mount or settings.depth is not None:
             raise SettingError("is missing, and `mount` and `depth` need it. Add it")
@@ -114,15 +130,32 @@ def _resolve_root(settings: PipelineSettings, folder: Path) -> TidyPath | None:
         scheme, _, rest = settings.root.partition("://")
         bucket, _, prefix = rest.partition("/")
         raise SettingError(f"is a URL. Write `source: {scheme}://{bucket}` and `root: /{prefix}`")
-    if not settings.root.replace(" ", "").isprintable():
-        raise SettingError("has a control character. Put a Windows path in single quotes")
-    if special := _NOT_LITERAL(settings.root):
+    _check_folder(settings.root)
+    settings.root = from_folder(folder, settings.root)
+    return tidy("", nfc(settings.root))
+
+
+def _resolve_mount(mount: str, folder: Path) -> str:
+    if "://" in mount:
+        raise SettingError("is a URL. Mount it on the worker's machine, and write that folder")
+    _check_folder(mount)
+    return str(folder / mount)
+
+
+def _check_folder(written: str) -> None:
+    """Refuse what would be taken for the name of a folder that nobody has."""
+    if invisible := _INVISIBLE(written):
+        raise SettingError(
+            f"has the invisible character U+{ord(invisible[0]):04X}. Remove it, or put a Windows "
+            "path in single quotes"
+        )
+    if written[0] == written[-1] == '"':
+        raise SettingError("has quotes inside its quotes. Keep only the single ones")
+    if special := _NOT_LITERAL(written):
         raise SettingError(
             f"has {quote(special[0])}, but is taken letter for letter. Write the folder in full; "
             "globs go in `include`"
         )
-    settings.root = from_folder(folder, settings.root)
-    return tidy("", nfc(settings.root))
 
 
 def from_folder(folder: Path, path: str) -> str:

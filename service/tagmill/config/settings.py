@@ -1,5 +1,6 @@
 """The shape of the configuration file."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -16,6 +17,8 @@ from tagmill.reading.settings import Read
 
 Globs = Text | list[Text]
 
+_ADDRESS = re.compile(r"[^/\s]*:(?P<port>[0-9]{1,5})").fullmatch
+
 UNFINISHED_AND_SYSTEM_FILES = (
     *("*.part", "*.partial", "*.filepart", "*.crdownload", "*.tmp"),
     *("~$*", ".~lock.*", "._*", ".*.crc", ".DS_Store", "Thumbs.db", "desktop.ini"),
@@ -26,6 +29,11 @@ class HttpSettings(Section, kw_only=True):
     """Where /metrics, /healthz and /readyz are served."""
 
     listen: Annotated[Text, Meta(description="HOST:PORT.")] = "127.0.0.1:9810"
+
+    def problems(self) -> Iterator[SettingError]:
+        address = _ADDRESS(self.listen)
+        if not address or int(address["port"]) > 65535:
+            yield SettingError("is not HOST:PORT, such as 127.0.0.1:9810", "listen")
 
 
 class PipelineSettings(Section, kw_only=True):
