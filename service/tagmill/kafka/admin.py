@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from itertools import chain
 from typing import Any, TypeVar
 
 from aiokafka import TopicPartition, errors
@@ -14,9 +15,9 @@ from tagmill.kafka.internals import (
     FetchRequest,
     OffsetFetchRequest,
     Record,
-    read_records,
 )
 from tagmill.kafka.settings import KafkaSettings
+from tagmill.kafka.unpacking import unpack
 
 ANSWER_SECONDS = 12
 
@@ -96,7 +97,7 @@ async def record_at(client: AIOKafkaClient, place: TopicPartition, offset: int) 
         return batch or b""
 
     batch = await retrying(attempt)
-    records = read_records(batch) if batch else []
+    records = chain.from_iterable(run for run, _ in unpack(batch)) if batch else ()
     return next((record for record in records if record.offset == offset), None)
 
 

@@ -14,8 +14,8 @@ from tagmill.kafka.faults import Error, Fault
 Header = tuple[str, bytes | None]
 
 _FRAME = struct.Struct(">qi")  # the first offset, and the length of what follows
-_LENGTH_AT, _CRC_AT, _ATTRIBUTES_AT, _RECORDS_AT = 8, 17, 21, 61
-_ABORT_KEY = b"\0\0\0\0"
+_LENGTH_AT, _CRC_AT, _ATTRIBUTES_AT, CODEC_AT, RECORDS_AT = 8, 17, 21, 22, 61
+_SHORTEST_LENGTH = 14
 # Below this, setting up a compressor costs more than the bytes that it saves.
 _WORTH_COMPRESSING = 4096
 
@@ -50,13 +50,13 @@ def split(data: bytes, aborted: Sequence[tuple[int, int]]) -> Iterator[tuple[byt
         if end > len(data):
             return  # brokers cut a fetch off at its size limit
         raw, start = data[start:end], end
-        batch = internals.MemoryRecords(raw).next_batch()
+        batch = internals.MemoryRecords(raw).next_batch() if length >= _SHORTEST_LENGTH else None
         if batch is None or not batch.validate_crc():
             raise Fault(f"the batch at offset {offset} is damaged", Error.CORRUPT_MESSAGE)
         while upcoming and upcoming[-1][1] < batch.next_offset:
             aborting.add(upcoming.pop()[0])
         if batch.is_control_batch:
-            if any(marker.key == _ABORT_KEY for marker in batch):
+            if internals.is_abort_marker(batch):
                 aborting.discard(batch.producer_id)
             raw = b""
         elif batch.is_transactional and batch.producer_id in aborting:
@@ -103,16 +103,20 @@ def pack(
     return Batch(_compress(plain, compression), next(offsets) - 1, len(plain))
 
 
+def set_length(header: bytearray, batch_bytes: int) -> None:
+    struct.pack_into(">i", header, _LENGTH_AT, batch_bytes - _FRAME.size)
+
+
 def _compress(plain: bytearray, compression: str) -> bytes:
     """The builder could do this, but only at levels that cost several times as much."""
     if compression == "none" or len(plain) < _WORTH_COMPRESSING:
         return bytes(plain)
     codec, compress = _CODECS[compression]
-    batch = plain[:_RECORDS_AT]
-    batch += compress(memoryview(plain)[_RECORDS_AT:])
+    batch = plain[:RECORDS_AT]
+    batch += compress(memoryview(plain)[RECORDS_AT:])
     if len(batch) >= len(plain):
         return bytes(plain)
-    batch[_ATTRIBUTES_AT + 1] |= codec
-    struct.pack_into(">i", batch, _LENGTH_AT, len(batch) - _FRAME.size)
+    batch[CODEC_AT] |= codec
+    set_length(batch, len(batch))
     struct.pack_into(">I", batch, _CRC_AT, internals.calc_crc32c(batch[_ATTRIBUTES_AT:]))
     return bytes(batch)

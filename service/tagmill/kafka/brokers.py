@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable
 from enum import IntEnum
@@ -97,10 +98,9 @@ class Brokers:
 
     async def refresh(self) -> None:
         """Learn the brokers, and the partitions of `topics`. This never creates a topic."""
-        request = internals.MetadataRequest(sorted(self.topics), allow_auto_topic_creation=False)
-        response = await self.ask_any(request)
-        nodes = {node: (host, port) for node, host, port, *_ in response.brokers}
-        self._nodes = list(nodes.values())
+        response = await self.ask_any(_metadata_request(self.topics))
+        self._nodes = list(_nodes(response).values())
+        self._leaders |= _leaders(response)
         self.missing_topics = set()
         for code, topic, _, partitions in response.topics:
             if code == Error.UNKNOWN_TOPIC_OR_PARTITION:
@@ -108,8 +108,14 @@ class Brokers:
                 continue
             check(code, f"describe the topic {topic}")
             self.partition_counts[topic] = len(partitions)
-            for _, number, leader, *_ in partitions:
-                self._leaders[Place(topic, number)] = nodes.get(leader)
+
+    async def confirm_leader(self, place: Place, leader: Address) -> None:
+        """Raise unless all brokers name this leader. One that is cut off still names itself."""
+        topic, number = place
+        request = _metadata_request([topic])
+        for response in await together(*(self.send(to, "lookup", request) for to in self._nodes)):
+            if _leaders(response).get(place) != leader:
+                raise Fault(f"brokers disagree on who leads partition {number} of {topic}")
 
     async def ask_any(self, request: Any) -> Any:
         """Send a request that changes nothing to one broker after another, until one answers."""
@@ -140,14 +146,19 @@ class Brokers:
         self, address: Address, lane: Lane, request: Any, seconds: float = REQUEST_SECONDS
     ) -> Any:
         connection = await self._connection(address, lane)
+        # Over a quota, a broker answers, and then reads nothing for as long as it has said.
+        throttled = max(0, connection.throttled_until - time.monotonic())
         try:
-            async with asyncio.timeout(seconds):
-                return await connection.send(request)
+            async with asyncio.timeout(seconds + throttled):
+                response = await connection.send(request)
         except (OSError, KafkaError) as error:
             connection.abort()
             if self._connections.get((address, lane)) is connection:
                 del self._connections[address, lane]
             raise _no_answer(address, error) from None
+        throttle_ms = getattr(response, "throttle_time_ms", 0)
+        connection.throttled_until = time.monotonic() + throttle_ms / 1000
+        return response
 
     async def _connection(self, address: Address, lane: Lane) -> internals.Connection:
         async with self._connecting[address, lane]:
@@ -168,6 +179,25 @@ class Brokers:
                     raise _no_answer(address, error) from None
                 self._connections[address, lane] = connection
             return connection
+
+
+def _metadata_request(topics: Iterable[str]) -> object:
+    return internals.MetadataRequest(sorted(topics), allow_auto_topic_creation=False)
+
+
+def _nodes(metadata: Any) -> dict[int, Address]:
+    if not metadata.brokers:  # it would call every topic unknown
+        raise Fault("a broker is starting, and does not know its cluster yet")
+    return {node: (host, port) for node, host, port, *_ in metadata.brokers}
+
+
+def _leaders(metadata: Any) -> dict[Place, Address | None]:
+    nodes = _nodes(metadata)
+    return {
+        Place(topic, number): nodes.get(leader)
+        for _, topic, _, partitions in metadata.topics
+        for _, number, leader, *_ in partitions
+    }
 
 
 def _no_answer(address: Address, error: Exception) -> Fault:

@@ -4,15 +4,17 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import groupby
 from typing import Any
 
 from tagmill.kafka import internals
 from tagmill.kafka.batches import split
-from tagmill.kafka.brokers import Address, Brokers, Place, by_place, by_topic
+from tagmill.kafka.brokers import Address, Brokers, Place, by_place
 from tagmill.kafka.faults import Error, Fault, check
 from tagmill.kafka.internals import Record
 from tagmill.kafka.offsets import Edge, edge_offsets
+from tagmill.kafka.unpacking import PART_BYTES, unpack
 from tagmill.model.errors import Unavailable
 from tagmill.model.settings import MIB
 
@@ -49,28 +51,46 @@ class Cursor:
         self._batches.append((batch, next_offset))
         self.buffered += len(batch)
         self.fetch_offset = next_offset
+        self.fed_at = time.monotonic()
         self.filled.set()
 
-    def take(self) -> tuple[list[Record], int]:
-        """The next records, which may be none, and the offset that follows them."""
+    def take(self) -> Iterator[tuple[list[Record], int]]:
+        """The next records, which may be none, and the offset that follows them.
+
+        They come in several runs where they unpack to more than should be held at once.
+        """
         records: list[Record] = []
-        floor = self.buffered - TAKE_BYTES
-        while self._batches and len(records) < TAKE_RECORDS and self.buffered > floor:
+        size, floor = 0, self.buffered - TAKE_BYTES
+        while self._batches and self.buffered > floor:
             batch, next_offset = self._batches.popleft()
             self.buffered -= len(batch)
-            found = self._read(batch) if batch else []
-            if found and found[0].offset < self._taken_to:  # we began inside this batch
-                found = [record for record in found if record.offset >= self._taken_to]
-            records += found
+            try:
+                for found, found_bytes in self._unread(batch):
+                    if size >= PART_BYTES:
+                        yield records, self._taken_to
+                        records, size = [], 0
+                    records += found
+                    size += found_bytes
+                    self._taken_to = found[-1].offset + 1
+            except Unavailable:
+                if records:
+                    yield records, self._taken_to
+                raise
             self._taken_to = next_offset
+            if len(records) >= TAKE_RECORDS or size >= PART_BYTES:
+                break
         if not self._batches:
             self.filled.clear()
         self._wake_fetcher()
-        return records, self._taken_to
+        yield records, self._taken_to
 
-    def _read(self, batch: bytes) -> list[Record]:
+    def _unread(self, batch: bytes) -> Iterator[tuple[list[Record], int]]:
         try:
-            return internals.read_records(batch)
+            for found, size in unpack(batch) if batch else ():
+                if found and found[0].offset < self._taken_to:  # we began inside this batch
+                    found = [record for record in found if record.offset >= self._taken_to]
+                if found:
+                    yield found, size
         except Exception as error:  # each codec has its own
             topic, partition = self.place
             raise Unavailable(
@@ -138,9 +158,11 @@ class Fetcher:
 
     async def _fetch(self, leader: Address, cursors: list[Cursor], wait_seconds: float) -> None:
         asked = {cursor.place: cursor for cursor in cursors}
-        topics = by_topic(
-            (c.place, (c.place.partition, c.fetch_offset, PARTITION_BYTES)) for c in cursors
-        )
+        # A topic is named as often as it takes to keep the order, or one could starve another.
+        topics = [
+            (topic, [(c.place.partition, c.fetch_offset, PARTITION_BYTES) for c in run])
+            for topic, run in groupby(cursors, lambda cursor: cursor.place.topic)
+        ]
         request = internals.FetchRequest(
             int(wait_seconds * 1000), 1, RESPONSE_BYTES, _READ_COMMITTED, topics
         )
@@ -153,7 +175,7 @@ class Fetcher:
         else:
             for place, entry in by_place(response.topics):
                 try:
-                    await self._receive(asked[place], entry)
+                    await self._receive(leader, asked[place], entry)
                 except Fault as fault:
                     failed[asked[place]] = str(fault)
         for cursor, cause in failed.items():
@@ -164,18 +186,23 @@ class Fetcher:
         self._asked.remove(leader)
         self._wake.set()
 
-    async def _receive(self, cursor: Cursor, entry: Any) -> None:
+    async def _receive(self, leader: Address, cursor: Cursor, entry: Any) -> None:
         code, aborted, data = entry[1], entry[5], entry[-1]
         if code == Error.OFFSET_OUT_OF_RANGE:
-            place = cursor.place
-            earliest = (await edge_offsets(self._brokers, [place], Edge.EARLIEST))[place]
-            self._on_jump(place, cursor.fetch_offset, earliest)
-            cursor.add(b"", earliest)
+            await self._jump(leader, cursor)
         elif code:
             check(code, f"give messages of {cursor.place.topic}")
         elif data:
-            cursor.fed_at = time.monotonic()
             for batch, next_offset in split(data, aborted or ()):
                 if next_offset > cursor.fetch_offset:
                     cursor.add(batch, next_offset)
         cursor.problem = ""
+
+    async def _jump(self, leader: Address, cursor: Cursor) -> None:
+        place = cursor.place
+        earliest = (await edge_offsets(self._brokers, [place], Edge.EARLIEST))[place]
+        if earliest <= cursor.fetch_offset:
+            # Going back repeats events, and a deposed leader's log also ends before our offset.
+            await self._brokers.confirm_leader(place, leader)
+        self._on_jump(place, cursor.fetch_offset, earliest)
+        cursor.add(b"", earliest)

@@ -46,7 +46,7 @@ from aiokafka.protocol.types import (
 )
 from aiokafka.record.default_records import DefaultRecordBatchBuilder, _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
-from aiokafka.record.util import calc_crc32c
+from aiokafka.record.util import calc_crc32c, decode_varint
 
 from tagmill.events.message import Message
 
@@ -82,7 +82,9 @@ __all__ = [
     "calc_crc32c",
     "collect_hosts",
     "create_conn",
+    "decode_varint",
     "get_ip_port_afi",
+    "is_abort_marker",
     "read_records",
 ]
 
@@ -97,6 +99,8 @@ class Record(Message, Protocol):
 
 
 class Connection(AIOKafkaConnection):  # type: ignore[misc]
+    throttled_until = 0.0  # by `time.monotonic`
+
     def speaks(self, request: Any) -> bool:
         lowest, highest = self._versions.get(request.API_KEY, (0, -1))
         return bool(lowest <= request.API_VERSION <= highest)
@@ -126,6 +130,11 @@ def read_records(batch: bytes) -> list[Record]:
         reader: Any = iter(_DefaultRecordBatchPy(batch))
         reader._buffer = _LenientBytes(reader._buffer)
         return list(reader)
+
+
+def is_abort_marker(control_batch: Any) -> bool:
+    """A marker's key is a version and a type. Compaction may leave its batch with no record."""
+    return any(marker.key[2:4] == b"\0\0" for marker in control_batch)
 
 
 _TEXT = CompactString("utf-8")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tagmill.kafka.brokers import Place
 from tagmill.kafka.fetcher import Cursor, Fetcher
+from tagmill.kafka.internals import Record
 from tagmill.model.errors import Unavailable
 from tagmill.monitoring import metrics
 from tagmill.processor.outcome import Outcome
@@ -110,8 +111,13 @@ class Partition:
             self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
 
     async def _work(self, cursor: Cursor) -> None:
+        for run, (records, end) in enumerate(cursor.take()):
+            if run:
+                await self._shop.outbox.slice()
+            await self._process(records, end)
+
+    async def _process(self, records: list[Record], end: int) -> None:
         shop = self._shop
-        records, end = cursor.take()
         if not records:
             self._add(Piece(self.place, end, Outcome()))
             return
