@@ -8,7 +8,7 @@ from tagmill.engine.scope import WantedTable
 from tagmill.model.settings import Limits
 from tagmill.reading.lookup_table import read_lookup_table
 from tests.reading.pipelines import read, refusal, rows
-from tests.reading.workbooks import with_a_far_cell, workbook
+from tests.reading.workbooks import formatted, rewritten, with_a_far_cell, workbook
 
 PLAIN = "read: {format: table}"
 DATA = [["a", "b"], [1, 2]]
@@ -29,6 +29,8 @@ ROWS = [{"a": "1", "b": "2"}]
         (datetime(2026, 3, 4, 9, 30), "2026-03-04T09:30:00"),
         (time(9, 30), "09:30:00"),
         (timedelta(hours=26, seconds=5), "26:00:05"),
+        (timedelta(seconds=61.25), "0:01:01.250000"),
+        ("two_x000D_\nlines ", "two\nlines"),
         ("#DIV/0!", "#DIV/0!"),
     ],
 )
@@ -71,6 +73,14 @@ def test_which_sheet_is_read():
     assert "set `sheet`" in refusal(workbook(A=DATA, B=DATA), "read: {format: table, columns: a}")
 
 
+def test_merged_and_hidden_cells_read_as_in_an_export():
+    def change(book):
+        book["S"].merge_cells("A2:A3")
+        book["S"].row_dimensions[3].hidden = book["S"].column_dimensions["B"].hidden = True
+
+    assert rows(workbook(change, S=[*DATA, [None, 3]]), PLAIN) == [*ROWS, {"b": "3"}]
+
+
 def test_a_far_cell_is_named_but_a_far_style_is_harmless():
     def style(book):
         book["S"].cell(900_000, 100).font = Font(bold=True)
@@ -80,9 +90,16 @@ def test_a_far_cell_is_named_but_a_far_style_is_harmless():
     assert rows(workbook(style, S=DATA), PLAIN) == ROWS
 
 
+@pytest.mark.parametrize("cell", ["CV900000", "Z900000", "XFD100"])
+def test_a_far_cell_is_found_where_the_sheet_does_not_state_its_size(cell):
+    data = workbook(lambda book: book["S"].__setitem__(cell, "x"), S=DATA)
+    assert cell in refusal(rewritten(data, "sheet1", ("<dimension[^>]*>", "")), PLAIN)
+
+
 def test_damaged_and_empty_workbooks():
     assert "truncated or damaged" in refusal(workbook(S=DATA)[:-200], PLAIN)
     assert "no workbook, or a damaged one" in refusal(b"\xd0\xcf\x11\xe0" + bytes(600), PLAIN)
+    assert "damaged" in refusal(formatted((1e12, "[h]:mm")), PLAIN)
     assert "the workbook is empty" in refusal(workbook(S=[]), PLAIN)
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import time, timedelta
-from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
@@ -11,7 +9,6 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
-    CellError,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -22,24 +19,27 @@ from tagmill.model.errors import quote
 from tagmill.model.settings import Limits
 from tagmill.model.values import to_text
 from tagmill.reading.content import unreadable
+from tagmill.reading.tables.cells import row_values
+from tagmill.reading.tables.corrections import Corrections
 from tagmill.reading.tables.header import Columns
-from tagmill.reading.tables.sheet_size import SheetSizes
+from tagmill.reading.tables.sheet_size import check_sheet_size
+from tagmill.reading.tables.xlsx_parts import Parts
 
 
 class Sheet:
-    """Cells keep their types, so that no date or number is misread on the way."""
-
     separator = ","
     typed = True
 
-    def __init__(self, sheet: CalamineSheet) -> None:
+    def __init__(self, sheet: CalamineSheet, corrections: Corrections | None) -> None:
         self._sheet = sheet
+        self._corrections = corrections
         self.name = sheet.name
 
     def rows(self) -> Iterator[list[Any]]:
-        if self._sheet.start:
-            for row in self._sheet.iter_rows(preserve_errors=True):
-                yield [cell.strip() if type(cell) is str else _value(cell) for cell in row]
+        if start := self._sheet.start:
+            rows = row_values(self._sheet.iter_rows(preserve_errors=True))
+            with _explained():
+                yield from self._corrections.apply(rows, start[1]) if self._corrections else rows
 
     def text_rows(self) -> Iterator[list[str]]:
         return ([to_text(cell) for cell in row] for row in self.rows())
@@ -48,14 +48,16 @@ class Sheet:
 
 
 def open_sheet(data: bytes, name: str | None, columns: Columns, limits: Limits) -> Sheet:
-    sizes = SheetSizes(data, limits)
+    parts = Parts(data, limits)
     with _explained():
         book = CalamineWorkbook.from_filelike(BytesIO(data))
 
     def load(name: str) -> Sheet:
-        sizes.check(name)
+        if is_xlsx := name in parts.sheets:
+            check_sheet_size(parts, name)
         with _explained():
-            return Sheet(book.get_sheet_by_name(name, load_merged_cells=False))
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        return Sheet(sheet, Corrections(parts, name) if is_xlsx else None)
 
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if name:
@@ -85,24 +87,9 @@ def _explained() -> Iterator[None]:
         yield
     except PasswordError:
         raise unreadable("the workbook is encrypted; save it without a password") from None
-    except (CalamineError, OSError, ValueError) as error:
+    except (CalamineError, OSError, ValueError, OverflowError) as error:
         raise unreadable(f"the file is no workbook, or a damaged one: {quote(error)}") from None
 
 
 def _listed(sheets: list[Any]) -> str:
     return ", ".join(quote(sheet.name) for sheet in sheets[:20])
-
-
-def _value(cell: Any) -> Any:
-    kind = type(cell)
-    if kind is float:
-        if cell.is_integer() and abs(cell) < 2**53:
-            return int(cell)
-        # A spreadsheet shows 15 digits; the rest is the noise of binary fractions.
-        return Decimal(f"{cell:.15g}")
-    if kind is time:
-        return cell.isoformat()
-    if kind is timedelta:
-        minutes, seconds = divmod(round(abs(cell).total_seconds()), 60)
-        return f"{'-' if cell.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return cell.value if kind is CellError else cell
