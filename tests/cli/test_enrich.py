@@ -72,6 +72,19 @@ def test_a_line_longer_than_any_chunk_is_refused_and_the_next_is_read(folder):
     assert (paths(done), letter["code"], letter["input"]) == (["1.pdf"], "too_large", "x" * 200)
 
 
+def test_what_is_shown_of_such_a_line_has_no_cookie(folder):
+    stdin = b'{"Event":{"HTTPRequest":{"Header":{"Cookie":["c00k1e%s"]}}}}' % (b"x" * 500_000)
+    done = tagmill("enrich", "--dead-letters", "dead.jsonl", stdin=stdin)
+    assert (done.status, "c00k1e" in done.err + repr(letters(folder))) == (1, False)
+
+
+def test_it_has_no_time_of_its_own_and_waits_for_no_share(folder):
+    (folder / "share.yaml").write_text("pipelines: [{name: p, root: ./away, read: {format: text}}]")
+    assert "time_ms" not in tagmill("enrich", "--paths", stdin="1.pdf").events[0]
+    done = tagmill("enrich", "-c", "share.yaml", "--paths", stdin=str(folder / "away" / "a.txt"))
+    assert (done.status, "unreadable_file at stage read" in done.err) == (1, True)
+
+
 def test_the_summary_has_the_commonest_cause_first_with_a_few_examples():
     names = ["a.txt", *(f"\x1b[2J{n}.pdf" for n in range(5)), "1.pdf", "1.tmp"]
     lines = tagmill("enrich", "--paths", stdin="\n".join(names)).err.splitlines()

@@ -1,21 +1,19 @@
 """What `enrich` is given, as batches of messages: JSON lines, a list of paths, or a folder."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from msgspec import json
 
-from tagmill.cli.lines import TooLong, as_utf8, line_batches, whole
+from tagmill.cli.lines import TooLong, as_utf8, chunks_of, line_batches, whole
 from tagmill.cli.typed_paths import TypedPaths
 from tagmill.config.load import Config
 from tagmill.events.arrival import Arrival
+from tagmill.events.parsing import without_secrets
 from tagmill.model.errors import Code, ConfigError, EventError
 
-CHUNK_BYTES = 1 << 17
 SCAN_BATCH = 500
 
 
@@ -78,23 +76,16 @@ class Input:
         too_large = EventError(Code.TOO_LARGE, message, "decode")
         for name in self._files:
             split = whole if is_whole(name) else line_batches
-            try:
-                for lines in split(as_utf8(self._chunks(name)), longest):
-                    if isinstance(lines, TooLong):
-                        yield Refused(as_shown(lines.start), too_large)
-                    else:
-                        yield lines
-            except OSError as error:
-                raise ConfigError(f"{name}: cannot be read: {error.strerror}") from None
-            except UnicodeError:
-                raise ConfigError(f"{name}: is damaged UTF-16. Save it as UTF-8") from None
+            for lines in split(as_utf8(self._chunks(name), name), longest):
+                if isinstance(lines, TooLong):
+                    yield Refused(as_shown(without_secrets(lines.start)), too_large)
+                else:
+                    yield lines
 
     def _chunks(self, name: str) -> Iterator[bytes]:
-        stream: Any
-        with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as stream:
-            while chunk := stream.read1(CHUNK_BYTES):
-                self.done += len(chunk)
-                yield chunk
+        for chunk in chunks_of(name):
+            self.done += len(chunk)
+            yield chunk
 
 
 def scanned(folder: str, source: str | None, tags: dict[str, Any]) -> Iterator[Batch | Refused]:

@@ -24,6 +24,7 @@ COMMANDS = {
     "index": "keep OpenSearch or Solr equal to the files that exist",
     "dead-letters": "list dead letters, or replay them",
 }
+_CONFIG_FLAGS = ("-c", "--config")
 
 
 def _parser(called: str | None) -> argparse.ArgumentParser:
@@ -37,7 +38,7 @@ def _parser(called: str | None) -> argparse.ArgumentParser:
         if name == called:
             module = import_module(f"tagmill.cli.commands.{name.replace('-', '_')}")
             command.add_argument(
-                "-c", "--config", metavar="FILE", help="the configuration (default: tagmill.yaml)"
+                *_CONFIG_FLAGS, metavar="FILE", help="the configuration (default: tagmill.yaml)"
             )
             command.set_defaults(main=module.main)
             module.configure(command)
@@ -47,6 +48,8 @@ def _parser(called: str | None) -> argparse.ArgumentParser:
 def main(arguments: list[str] | None = None) -> int:
     """Return 0 when done, 1 when something failed, and 2 for a wrong call or configuration."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[2:] and arguments[0] in _CONFIG_FLAGS:  # `tagmill -c FILE run`
+        arguments = [arguments[2], *arguments[:2], *arguments[3:]]
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected on Windows, it has a code page that lacks most letters.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,10 +7,9 @@ import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 
-import webencodings
-
 from tagmill.authoring.words import counted
 from tagmill.cli.arrival_options import add_source_and_tags, tags_of
+from tagmill.cli.lines import TooLong, as_utf8, chunks_of, line_batches
 from tagmill.config.load import load_settings
 from tagmill.emitters.files import PathProblem, Selection, arrival_for, scan
 from tagmill.events.arrival import Arrival
@@ -19,6 +18,7 @@ from tagmill.model.paths import is_object_store
 from tagmill.model.settings import listed
 
 BATCH = 5000
+_MOST_CHARACTER_BYTES = 4
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -90,7 +90,7 @@ def _batches_of_paths(args: argparse.Namespace, longest: int) -> Iterator[list[s
         raise ConfigError("tagmill emit: a PATH is empty.")
     yield [path for path in args.paths if path != "-"]
     if not args.paths or "-" in args.paths:
-        for paths in _piped_paths("\0" if args.null else "\n", longest):
+        for paths in _piped_paths(b"\0" if args.null else b"\n", longest):
             # `find` lists a folder and then its files, which must not be sent twice.
             yield [path for path in paths if not _is_folder(path, args.source)]
 
@@ -99,18 +99,13 @@ def _is_folder(path: str, source: str | None) -> bool:
     return not is_object_store(source or "") and os.path.isdir(path)
 
 
-def _piped_paths(end: str, longest: int) -> Iterator[list[str]]:
-    """Each batch is what has come so far, so that a slow pipe's paths do not wait."""
-    chunks = iter(lambda: os.read(sys.stdin.fileno(), 1 << 18), b"")
-    texts, _ = webencodings.iter_decode(chunks, "utf-8", errors="surrogateescape")
-    rest = ""
-    for text in chain(texts, [end]):
-        *lines, rest = (rest + text).split(end)
-        if len(rest) > longest:
+def _piped_paths(end: bytes, longest: int) -> Iterator[list[str]]:
+    for lines in line_batches(as_utf8(chunks_of("-")), longest * _MOST_CHARACTER_BYTES, end):
+        raw = [lines.start] if isinstance(lines, TooLong) else lines
+        paths = [line.decode(errors="surrogateescape") for line in raw]
+        if len(widest := max(paths, key=len)) > longest or isinstance(lines, TooLong):
             raise ConfigError(
-                f"standard input has a line of over {longest} characters: {quote(rest, 40)}. "
+                f"standard input has a line of over {longest} characters: {quote(widest, 40)}. "
                 "Give one path on each line, or use --null."
             )
-        if end == "\n":
-            lines = [line.removesuffix("\r") for line in lines]
-        yield [line for line in lines if line.strip()]
+        yield paths
