@@ -125,7 +125,7 @@ class Decoder:
         try:
             return self._unwrap(envelope.open(event), depth + 1)
         except EventError as error:
-            return [EventError(error.code, f"{envelope.name}: {error}", error.stage)]
+            return [error.prefix(envelope.name)]
 
     def _read(self, found: _Found) -> Sequence[Item]:
         if isinstance(found, EventError):
@@ -136,8 +136,8 @@ class Decoder:
         try:
             items = known.read(event) if known else self._read_own(event)
         except EventError as error:
-            prefix = f"{known.name}: " if known else ""
-            return [EventError(error.code, prefix + error.message, error.stage)]
+            # A new one, since a raised error keeps its frames alive.
+            return [error.prefix(known.name) if known else EventError(*error.args)]
         for item in items:
             if isinstance(item, Arrival) and item.kind == "created":
                 add_tags(item, event.body, self._settings)
