@@ -71,11 +71,6 @@ class Listing(NamedTuple):
     folders: list[str]
     problems: list[PathProblem]
 
-    @property
-    def complete(self) -> bool:
-        """Whether a name that is not listed is known not to be there."""
-        return all(problem.reason == "bad_name" for problem in self.problems)
-
 
 def default_source() -> str:
     return socket.gethostname()

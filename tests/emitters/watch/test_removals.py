@@ -143,3 +143,16 @@ def test_a_link_that_loops_is_no_file_and_hides_no_removal(rig):
     (rig.root / "through").symlink_to("f1/x")
     rig.remove("f0")
     assert rig.sync() == ["-f0"]
+
+
+def test_a_link_that_cannot_be_followed_hides_no_removal_but_its_own(rig, tmp_path):
+    rig.write("../target")
+    (rig.root / "link").symlink_to(tmp_path / "target")
+    rig.write(*TEN, "sub/a")
+    assert "+link" in rig.sync()
+    (rig.root / "link").unlink()
+    (rig.root / "link").symlink_to("x" * 300)  # an error even for root, unlike a lack of rights
+    rig.remove("f0")
+    shutil.rmtree(rig.root / "sub")
+    assert (rig.sync(), rig.held) == (["-f0", "-sub/a"], [])
+    assert [problem.reason for problem in rig.reported] == ["unreadable"]

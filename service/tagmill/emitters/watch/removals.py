@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from tagmill.emitters.files import Selection, Stamp, list_folder
+from tagmill.emitters.files import Selection, Stamp, full_path, list_folder
 from tagmill.emitters.watch.state import Key, State
 
 # A folder in which files vanish all the time never goes quiet.
@@ -90,10 +90,13 @@ class Removals:
 
         @cache
         def content(folder: str) -> set[str] | None:
-            """The relative paths in a folder, or None where they are not known."""
+            """The relative paths that a folder may hold, or None where it cannot be listed."""
             listing = list_folder(self._root, folder, self._selection, stamps=False)
-            if listing.complete:
-                return {folder + name for name in listing.files}.union(listing.folders)
+            failed = {problem.path for problem in listing.problems}
+            if full_path(self._root, folder) not in failed:
+                # An entry that cannot be examined is there, as a file or as a folder.
+                unknown = [os.path.basename(path) + end for path in failed for end in ("", "/")]
+                return {folder + name for name in (*listing.files, *unknown)}.union(listing.folders)
             if not folder:
                 return set() if _is_gone_or_empty(self._root) else None
             return set() if is_gone(folder[: folder.rfind("/", 0, -1) + 1], folder) else None
