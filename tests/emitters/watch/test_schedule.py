@@ -46,3 +46,4 @@ def test_a_large_folder_is_polled_by_glances():
 
 def test_rescan_sets_the_pause():
     assert looks(12, rescan=5, scan_takes=1).count("scan") == 2
+    assert looks(3, notifications=hints(), rescan=0) == ["scan"] * 3

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import cache
 from typing import Self
 
 import structlog
@@ -63,12 +64,16 @@ class Notifications:
             self._stop.wait(pause)
 
     def _listen(self) -> None:
-        """Return when the root is no longer the folder that is being watched."""
+        """Return when the watch has to begin again."""
         # macOS reports paths with their links resolved.
         real_root, identity = os.path.realpath(self._root), self._identity()
         if not is_unicode(real_root):
             raise OSError("the folder's real path is not valid Unicode")
         prefix = os.path.join(real_root, "")
+        # watchfiles follows links to folders, and gives a folder one watch under any one of its
+        # names. So its changes may come under a link's name, and stop when that link goes.
+        links = _links_to_folders(real_root) if self._recursive else []
+        endings = {(Change.deleted, path) for path in (real_root, *links)}
         for changes in watch(
             real_root,
             watch_filter=None,  # The default hides names like `x~`.
@@ -81,8 +86,14 @@ class Notifications:
             recursive=self._recursive,
             ignore_permission_denied=False,
         ):
-            if (Change.deleted, real_root) in changes or self._identity() != identity:
+            if not changes.isdisjoint(endings) or self._identity() != identity:
                 return
+            if links:
+                real = cache(os.path.realpath)
+                changes = {
+                    (change, os.path.join(real(os.path.dirname(path)), os.path.basename(path)))
+                    for change, path in changes
+                }
             with self._lock:
                 for change, path in changes:
                     if path.startswith(prefix):
@@ -97,3 +108,8 @@ class Notifications:
     def _identity(self) -> tuple[int, int]:
         status = os.stat(self._root)
         return status.st_dev, status.st_ino
+
+
+def _links_to_folders(root: str) -> list[str]:
+    paths = (os.path.join(folder, name) for folder, names, _ in os.walk(root) for name in names)
+    return list(filter(os.path.islink, paths))

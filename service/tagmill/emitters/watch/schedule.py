@@ -34,7 +34,9 @@ class Schedule:
         hints = self._notifications.take() if self._notifications else {}
         polling = not (self._notifications and self._notifications.working)
         usual = POLL_SECONDS if polling else RESCAN_SECONDS
-        rest = self._rescan or max(usual, REST_PER_SCAN * self._scan_seconds)
+        rest = self._rescan
+        if rest is None:
+            rest = max(usual, REST_PER_SCAN * self._scan_seconds)
         began = self._clock()
         if hints is None or began >= self._scanned_at + rest:
             self._tracker.scan()
