@@ -35,6 +35,7 @@ async def differences(case):
         "path: a.txt, dead_letter: no_pipeline",
         "path: a.tmp, events: []",
         "path: a.pdf, source: pc, events: [{file: {source: pc}}]",
+        "path: 's3://lab/in/a.pdf', events: [{file: {source: 's3://lab', path: in/a.pdf}}]",
         "event: [{path: a.pdf}, {path: a.txt}], events: [{}], dead_letter: no_pipeline",
         """event: '{"path": "a.pdf"}', events: [{kind: created}]""",
     ],

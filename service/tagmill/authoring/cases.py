@@ -15,7 +15,7 @@ from tagmill.engine.template import Tag, converter
 from tagmill.events.message import PlainMessage
 from tagmill.events.metadata import encode
 from tagmill.model.errors import EventError, nearest, plain, quote
-from tagmill.model.paths import is_object_store, nfc
+from tagmill.model.paths import is_object_store, nfc, split_address
 from tagmill.model.values import to_text
 from tagmill.processor.outcome import Outcome
 from tagmill.processor.runner import Runner
@@ -53,8 +53,13 @@ async def run_cases(config: Config) -> list[Result]:
 
 
 def message_of(config: Config, case: Case) -> PlainMessage:
-    """A path that starts with ./ is relative to the configuration file, as a root is."""
+    """A path that starts with ./ is relative to the configuration file, as a root is.
+
+    With no `source`, an address such as s3://bucket/key is that object, as it is for `explain`.
+    """
     event = case.event if case.path is None else {"path": case.path, "source": case.source}
+    if case.path and not case.source and (address := split_address(case.path)):
+        event = {"source": address[0], "path": address[1]}
     if isinstance(event, str):
         return PlainMessage(event.encode())
     if isinstance(event, dict) and isinstance(path := event.get("path"), str):
