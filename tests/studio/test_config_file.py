@@ -61,6 +61,16 @@ def test_a_full_disk_leaves_the_old_file_and_no_draft(path, monkeypatch):
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 
+def test_a_read_only_volume_is_named(path, monkeypatch):
+    def read_only(*_, **__):
+        raise OSError(30, "Read-only file system")
+
+    for action in ("touch", "unlink"):  # There, even removing what does not exist fails so.
+        monkeypatch.setattr(type(path), action, read_only)
+    with pytest.raises(Refusal, match="Read-only file system"):
+        ConfigFile(path).save("new", "")
+
+
 def test_a_link_and_the_permissions_are_kept(path):
     real = path.with_name("real.yaml")
     real.write_text("old")

@@ -221,3 +221,11 @@ async def test_keeping_a_file_leaves_a_test_that_checks_more_than_the_table_show
     for _ in range(2):
         await form.edit("KeepTest", file=0)
     assert form.text.startswith(text) and form.text.count("path:") == 2
+
+
+async def test_a_renamed_tag_keeps_its_cleaners(form_for):
+    form = await form_for("", "007-a.csv", "008-b.csv")
+    await form.edit("Start")
+    await form.edit("SetCleaner", cleaning={"kind": "zeros", "tags": ["Part1"]})
+    await form.edit("SetTag", name="Batch", was="Part1", sample="007-a.csv")
+    assert [row["Batch"] for row in await form.tags()] == ["7", "8"]

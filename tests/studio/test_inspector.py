@@ -1,5 +1,6 @@
 import asyncio
 import multiprocessing
+from contextlib import closing
 
 import pytest
 
@@ -32,6 +33,15 @@ async def test_a_newer_question_ends_a_slow_one(inspector):
     assert (await inspector.inspect(QUICK, MESSAGE)).file.pipeline == "p"
     with pytest.raises(Refusal):
         await slow
+
+
+async def test_a_lookup_table_that_has_gone_meanwhile_is_named(tmp_path):
+    inspector = Inspector(Folders(tmp_path / "tagmill.yaml", "", [tmp_path]))
+    text = (
+        "pipelines: [{name: p, template: {A: {}}, stages: [{type: lookup, table: t.csv, key: A}]}]"
+    )
+    with closing(inspector), pytest.raises(Refusal, match=r"t\.csv"):
+        await inspector.inspect(text, MESSAGE)
 
 
 async def test_a_process_that_died_is_reported_and_replaced(inspector):

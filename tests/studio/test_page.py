@@ -143,6 +143,9 @@ def test_the_keyboard_alone_does_too(start, tmp_path):
     expect(page.get_by_label("File names")).to_be_focused()
     keys.type(f"{NAME}\n")
     expect(page.get_by_role("button", name="part E6345")).to_be_focused()
+    for key, shown in (("Control+z", False), ("Control+Shift+z", True)):
+        keys.press(key)
+        expect(page.get_by_role("region", name="The chosen file")).to_be_visible(visible=shown)
     tab_to("part 2022")
     keys.type("Harvest\n")
     expect(page.get_by_role("button", name="part 2022: Harvest")).to_be_focused()
@@ -248,7 +251,25 @@ def test_a_tree_is_shown_after_each_stage_with_its_sequences_and_events(start, t
     expect(page.get_by_role("region", name="Cleaners")).to_contain_text("1001 → C01")
     click(page, "Keep as test")
     expect(page.get_by_text("1 of 1 pass")).to_be_visible()
-    assert "path: './print/march.pdf'" in page.get_by_label("Configuration text").input_value()
+    text = page.get_by_label("Configuration text")
+    assert "path: './print/march.pdf'" in text.input_value()
+
+    text.fill(STATEMENTS.replace("Region: (", "Area: ("))
+    expect(steps).to_contain_text("Region was found on no page")
+    click(steps, "Read the file")
+    expect(steps.locator("pre").first).to_contain_text("Customer no. 1001\nRegion: North")
+
+
+def test_a_click_on_a_list_that_is_out_of_date_removes_nothing_else(start, tmp_path):
+    rules = [{"set": {tag: "x"}} for tag in "ABC"]
+    pipeline = {"name": "p", "stages": [{"type": "rules", "rules": rules}]}
+    (tmp_path / "tagmill.yaml").write_text(json.dumps({"pipelines": [pipeline]}))
+    page = start()
+    removers = page.get_by_role("button", name="Remove rule")
+    expect(removers).to_have_count(3)
+    removers.evaluate_all("buttons => buttons.slice(0, 2).forEach(button => button.click())")
+    expect(page.get_by_text("Please try again")).to_be_visible()
+    expect(page.locator("#rules .sentence")).to_have_text([f"Always set {t} to x" for t in "BC"])
 
 
 def test_a_change_on_disk_is_kept_and_can_be_loaded(start, tmp_path):

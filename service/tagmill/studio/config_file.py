@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import shutil
+from contextlib import suppress
 from difflib import SequenceMatcher
 from hashlib import sha256
 from pathlib import Path
@@ -53,7 +54,8 @@ class ConfigFile:
         except OSError as error:
             raise Refusal(f"{self.path} cannot be written: {error.strerror}.") from None
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
         return _revision(new)
 
     def _unchanged(self, target: Path, revision: str) -> bytes | None:

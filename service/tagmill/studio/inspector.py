@@ -17,6 +17,7 @@ from tagmill.authoring.cases import message_of, run_cases
 from tagmill.authoring.records import FileTrace
 from tagmill.authoring.trace import trace
 from tagmill.events.message import PlainMessage
+from tagmill.model.errors import ConfigError
 from tagmill.model.tree import Problem
 from tagmill.processor.child import cap_memory
 from tagmill.processor.processor import Deferred, Processor
@@ -100,7 +101,9 @@ class Inspector:
         if not self._is_warm:
             self._is_warm = pipe.recv()
         pipe.send((text, message))
-        answer: Inspection = pipe.recv()
+        answer: Inspection | Refusal = pipe.recv()
+        if isinstance(answer, Refusal):
+            raise answer
         return answer
 
 
@@ -111,7 +114,10 @@ def _serve(pipe: Any, folders: Folders) -> None:
         pipe.send(True)
         while True:
             text, message = pipe.recv()
-            pipe.send(asyncio.run(inspect(folders.load(text), message)))
+            try:
+                pipe.send(asyncio.run(inspect(folders.load(text), message)))
+            except ConfigError as error:  # a lookup table has changed since the text was checked
+                pipe.send(Refusal(str(error)))
 
 
 async def inspect(confined: Confined, message: PlainMessage | None) -> Inspection:

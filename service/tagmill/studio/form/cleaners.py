@@ -87,6 +87,14 @@ def examples(
     return [(old[:200], new[:200]) for old, new in found.items()]
 
 
+def rename_tag(draft: Draft, old: str, new: str) -> None:
+    """Follow a tag's new name in the cleaners that are limited to it."""
+    for index, cleaner in enumerate(draft.settings.clean.values):
+        if old in (tags := listed(cleaner.tags)):
+            renamed = [new if tag == old else tag for tag in tags]
+            draft.editor.put((*draft.here, "clean", "values", index, "tags"), renamed)
+
+
 class SetCleaner(Edit):
     """With no `index`, a new cleaner, which runs last."""
 

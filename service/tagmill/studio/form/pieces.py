@@ -10,7 +10,7 @@ from tagmill.events.arrival import Arrival
 from tagmill.model.errors import KeyPath, quote
 from tagmill.model.paths import nfc, split_name, tidy
 from tagmill.model.values import Type
-from tagmill.studio.form import rules
+from tagmill.studio.form import cleaners, rules
 from tagmill.studio.form.draft import Draft, Edit, required
 from tagmill.studio.proposal import DELIMITERS, guess_type
 from tagmill.studio.refusal import Refusal
@@ -99,6 +99,7 @@ class SetTag(Edit):
                 editor.rename(old, name)
             draft.undeclare(self.was)
             rules.rename_tag(draft, self.was, name)
+            cleaners.rename_tag(draft, self.was, name)
         if self.piece:
             editor.put((*tags, name), self.piece)
         was = dict(_tags(find_stage(draft.settings)[1])).get(self.was, Piece())

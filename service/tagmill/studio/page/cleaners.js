@@ -32,6 +32,7 @@ export function drawCleaners({ form }) {
 
 function drawCleaner(form, { cleaning, index }, place) {
   const { kind, part, find, put, tags } = cleaning;
+  const seen = form.text;
   const said = (text) => (text === " " ? "a space" : value(text));
   const replacing = put ? ["Replace ", said(find), " with ", said(put)] : ["Remove ", said(find)];
   const what = find ? replacing : KINDS[kind];
@@ -50,10 +51,12 @@ function drawCleaner(form, { cleaning, index }, place) {
     iconButton(
       "↑",
       `Move cleaner ${place + 1} up`,
-      () => editNow("SwapCleaners", { part, index: index - 1 }),
+      () => editNow("SwapCleaners", { part, index: index - 1, seen }),
       index === 0,
     ),
-    iconButton("×", `Remove cleaner ${place + 1}`, () => editNow("RemoveCleaner", { part, index })),
+    iconButton("×", `Remove cleaner ${place + 1}`, () =>
+      editNow("RemoveCleaner", { part, index, seen }),
+    ),
   );
 }
 
@@ -122,6 +125,6 @@ function askForCleaner(form, old, index) {
       h("div.field", h("h3", "Before and after"), preview),
     ),
     submit: "Apply",
-    onSubmit: () => edit("SetCleaner", { cleaning: cleaning(), index }),
+    onSubmit: () => edit("SetCleaner", { cleaning: cleaning(), index, seen: old && form.text }),
   });
 }

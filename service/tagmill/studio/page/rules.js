@@ -38,6 +38,7 @@ export function drawRules({ form }) {
 
 function drawRule(form, rule, place) {
   const { stage, index } = rule;
+  const seen = form.text;
   const chosen = String(state.look.rule) === String(rule.key);
   const open = () => (rule.sentence ? askForRule(form, rule) : goToLine(rule.line));
   return h(
@@ -57,10 +58,12 @@ function drawRule(form, rule, place) {
     iconButton(
       "↑",
       `Move rule ${place + 1} up`,
-      () => editNow("SwapRules", { stage, index: index - 1 }),
+      () => editNow("SwapRules", { stage, index: index - 1, seen }),
       index === 0,
     ),
-    iconButton("×", `Remove rule ${place + 1}`, () => editNow("RemoveRule", { stage, index })),
+    iconButton("×", `Remove rule ${place + 1}`, () =>
+      editNow("RemoveRule", { stage, index, seen }),
+    ),
   );
 }
 
@@ -180,6 +183,7 @@ function askForRule(form, rule) {
       edit("SetRule", {
         stage: rule?.stage,
         index: rule?.index,
+        seen: rule && form.text,
         level: level.value,
         rule: {
           condition: subject.value

@@ -2,11 +2,22 @@
 
 import { openDialog } from "./dialog.js";
 import { h, toast } from "./dom.js";
-import { NO_FILTER, announce, ask, edit, isSaved, refresh, report, state } from "./store.js";
+import {
+  NO_FILTER,
+  announce,
+  ask,
+  edit,
+  forgetInspection,
+  isSaved,
+  refresh,
+  report,
+  state,
+} from "./store.js";
 
 export async function open() {
   const disk = await ask("open");
   Object.assign(state, { disk, text: disk.text, past: [], future: [], changedOnDisk: false });
+  forgetInspection();
   await refresh({ ...NO_FILTER, pipeline: null });
   if (state.isNew && state.waitingFiles) await edit("Start");
 }

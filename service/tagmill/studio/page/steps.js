@@ -42,6 +42,7 @@ export function drawSteps(details) {
         prose(details.problem || details.withheld || details.failure?.message || ""),
       ),
     );
+  if (chosen.event >= details.events.length) chosen.event = 0;
   const steps = file.steps.filter(
     (step) => step.sequence === null || step.sequence === chosen.event || step.problem,
   );
@@ -62,7 +63,7 @@ export function drawSteps(details) {
         "div.step-list",
         { role: "group", "aria-label": "Steps" },
         steps.map((step, place) =>
-          tab(step.stage === step.type ? NAMES[step.type] : step.stage, place, step.problem),
+          tab((step.stage === step.type && NAMES[step.type]) || step.stage, place, step.problem),
         ),
         tab("Result", null, details.failure),
       ),
@@ -85,6 +86,7 @@ function drawStep(file, steps, place) {
     STATUSES[step.status] &&
       hint(STATUSES[step.status], step.when && [": ", value(step.when)], "."),
     step.sequence !== null && hint(`For event ${step.sequence + 1}.`),
+    step.missed && drawMissed(step.missed),
     split && drawSequences(file),
     hasTree && (step.sequence === null || step.tree) && drawTree(tree),
     step.changes.length > 0 && drawChanges(step, hasTree),
@@ -95,6 +97,20 @@ function drawStep(file, steps, place) {
       hint("This step changed nothing."),
   ];
 }
+
+function missedNotice({ tags, pages }, whereToLook) {
+  const found = `${tags.join(" and ")} ${tags.length === 1 ? "was" : "were"} found on no page.`;
+  return h("p.notice.warn", `${found} ${pages.length ? whereToLook : "No page has any text."}`);
+}
+
+const drawMissed = (missed) => [
+  missedNotice(missed, "This is the text that was searched:"),
+  missed.pages.map(({ number, lines, more_lines }) => [
+    h("b", `Page ${number}`),
+    h("pre.event", lines.join("\n")),
+    more_lines > 0 && hint(`and ${counted(more_lines, "more line")}`),
+  ]),
+];
 
 function drawChanges({ changes, more_changes }, hasTree) {
   const list = h(
@@ -124,9 +140,11 @@ function drawChanges({ changes, more_changes }, hasTree) {
 
 function drawResult({ file, failure, events, more_events }, choose) {
   const untaken = !file.pipeline && file.verdicts.length > 0;
-  const event = Math.min(chosen.event, events.length - 1);
+  const { event } = chosen;
+  const missed = file.steps.find((step) => step.missed)?.missed;
   return [
     failure && h("p.notice.bad", untaken ? "No pipeline takes this file." : prose(failure.message)),
+    missed && missedNotice(missed, `“${NAMES.read}” shows the text that was searched.`),
     file.skipped && h("p.notice.warn", prose(`Skipped: ${file.skipped}.`)),
     untaken &&
       h(

@@ -52,8 +52,11 @@ export async function refresh(look = {}) {
   if (ticket !== newestLook) return;
   state.problems = reply.problems;
   state.isNew = Boolean(reply.is_new);
-  if (reply.is_new) Object.assign(state, { view: null, details: null, waitingFiles: reply.files });
-  if (reply.form) state.view = reply;
+  if (reply.is_new) {
+    Object.assign(state, { view: null, details: null, waitingFiles: reply.files });
+    forgetInspection();
+  }
+  if (reply.form) state.view = { ...reply, form: { ...reply.form, text } };
   announce();
   if (!reply.form) return;
   const file = reply.file?.place ?? null;
@@ -66,6 +69,9 @@ export async function refresh(look = {}) {
 
 let inspected = "";
 
+/** The same question may now have another answer. */
+export const forgetInspection = () => (inspected = "");
+
 async function inspect(request) {
   const question = JSON.stringify(request);
   if (question === inspected) return;
@@ -75,7 +81,7 @@ async function inspect(request) {
   const details = await ask("inspect", request).catch((error) => ({ problem: error.message }));
   if (question !== inspected) return;
   state.inspecting = false;
-  state.details = { ...details, path: state.view?.file?.path };
+  state.details = { ...details, text: request.text, path: state.view?.file?.path };
   announce();
 }
 
@@ -101,16 +107,18 @@ export const redo = () => travel(state.future, state.past);
 
 let lastEdit = Promise.resolve();
 
-/** Makes an edit on the server, after those before it. Gives false if the user calls it off. */
-export function edit(name, fields = {}, look = {}) {
+/**
+ * Makes an edit on the server, after those before it. Gives false if the user calls it off.
+ * An edit that names an entry by its place gives `seen`, the text in which it had that place.
+ */
+export function edit(name, { seen, ...fields } = {}, look = {}) {
   const request = { edit: { do: name, ...fields }, pipeline: state.view?.form.index ?? 0 };
-  const done = lastEdit.then(() => change(request, look));
+  const done = lastEdit.then(() => change(request, look, seen));
   lastEdit = done.catch(() => {});
   return done;
 }
 
-async function change(request, look) {
-  const text = state.text;
+async function change(request, look, text = state.text) {
   try {
     const reply = await ask("change", { ...request, text });
     if (text !== state.text) throw new Error("The text changed meanwhile. Please try again.");
@@ -123,7 +131,7 @@ async function change(request, look) {
       body,
       submit: "Change everywhere",
     });
-    return agreed && change({ ...request, shared_too: true }, look);
+    return agreed && change({ ...request, shared_too: true }, look, text);
   }
   await refresh({ pipeline: request.pipeline, rule: null, cause: "", ...look });
   return true;
@@ -137,13 +145,13 @@ export const editNow = (...request) =>
 
 export async function addFiles(lines, source = "") {
   const { first, added } = await ask("paste", { lines, source });
-  inspected = "";
+  forgetInspection();
   if (state.isNew) return edit("Start");
   await refresh({ ...NO_FILTER, pipeline: null, file: added === 1 ? first : null });
 }
 
 export async function clearFiles() {
   await ask("clear");
-  inspected = "";
+  forgetInspection();
   await refresh({ ...NO_FILTER, file: null });
 }

@@ -12,12 +12,16 @@ export function drawTests(details) {
     byId("tests"),
     cardHeader("Tests", tests.length > 0 && `${passing.length} of ${tests.length} pass`),
     tests.length
-      ? h("ul.entries.scroll", { key: "tests" }, tests.map(drawTest))
+      ? h(
+          "ul.entries.scroll",
+          { key: "tests" },
+          tests.map((test, index) => drawTest(test, index, details.text)),
+        )
       : h("p.empty", details?.problem ?? none),
   );
 }
 
-function drawTest({ name, line, differences, withheld }, index) {
+function drawTest({ name, line, differences, withheld }, index, seen) {
   const [status, sign, meaning] = withheld
     ? ["withheld", "–", "Not tried"]
     : differences.length
@@ -34,6 +38,6 @@ function drawTest({ name, line, differences, withheld }, index) {
       notes.map((note) => h("span.change", note)),
       status === "failed" && h("span.change", "If that is right, keep the file as a test again."),
     ),
-    iconButton("×", `Remove test ${index + 1}`, () => editNow("RemoveTest", { index })),
+    iconButton("×", `Remove test ${index + 1}`, () => editNow("RemoveTest", { index, seen })),
   );
 }
