@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tagmill.indexers import indexer
 from tagmill.indexers.documents import Layout
 from tagmill.indexers.index import IndexGone
 from tagmill.indexers.indexer import Indexer, Job
@@ -126,6 +127,16 @@ async def test_a_deleted_index_is_filled_again(kafka):
         kafka.produce(job.kafka.output, created("/b", 1))
         await until(lambda: len(index.documents) == 2)
     assert index.identity == "second"
+
+
+async def test_an_index_that_is_replaced_between_events_is_filled_again(kafka, monkeypatch):
+    monkeypatch.setattr(indexer, "_CHECK_SECONDS", 0)
+    job, index = job_on(kafka), MemoryIndex()
+    kafka.produce(job.kafka.output, created("/a", 1))
+    async with running(job, index):
+        await until(lambda: index.documents)
+        index.__init__("second")
+        await until(lambda: index.documents)
 
 
 @pytest.mark.full

@@ -1,5 +1,6 @@
 import base64
 import contextlib
+import json
 import traceback
 
 import pytest
@@ -52,14 +53,12 @@ async def test_logs_in(source, monkeypatch, tmp_path):
     ("status", "meaning"),
     [
         *((status, Unavailable) for status in (200, 307, 401, 403, 429, 500, 502, 503)),
-        *((400, BadRequest), (413, BadRequest), (404, IndexGone)),
+        *((400, Unavailable), (413, BadRequest), (404, IndexGone)),
     ],
 )
 async def test_only_an_acknowledgement_is_success_and_no_error_holds_a_secret(
     engine, status, meaning
 ):
-    if (engine, status) == (OpenSearch, 400):
-        meaning = Unavailable
     page = f"<p>You sent {TOKEN}, that is ann and {SECRET}</p>"
     async with answering(status, page, Location="/elsewhere") as (server, seen):
         with pytest.raises(meaning) as caught:
@@ -67,21 +66,62 @@ async def test_only_an_acknowledgement_is_success_and_no_error_holds_a_secret(
     shown = "".join(traceback.format_exception(caught.value))
     assert str(status) in str(caught.value)
     assert "s3cr" not in shown and TOKEN not in shown
-    assert len(seen) == 1
+    assert "/elsewhere" not in {request.path for request in seen}
 
 
-async def test_opensearch_tells_a_bad_document_from_a_busy_or_closed_index():
-    item = '{"index": {"status": %d, "error": {"type": "%s", "reason": "why"}}}'
-    items = [
-        '{"index": {"status": 201}}',
-        item % (400, "mapper_parsing_exception"),
-        item % (429, "rejected_execution_exception"),
-        item % (400, "index_closed_exception"),
-        item % (409, "version_conflict_engine_exception"),
-    ]
-    async with answering(200, f'{{"errors": true, "items": [{",".join(items)}]}}') as (server, _):
-        rejections = await OpenSearch(server, "files").write("documents", WRITES)
-    assert {item.write.id: item.final for item in rejections} == {"b": True, "c": False, "d": False}
+@pytest.mark.parametrize("engine", [OpenSearch, Solr])
+@pytest.mark.parametrize("body", ["", "{}", "[]", '{"errors": true, "items": [], "docs": []}'])
+async def test_an_answer_that_leaves_something_out_is_an_outage(engine, body):
+    async with answering(200, body) as (server, _):
+        index = engine(server, "files")
+        for call in (
+            lambda: index.prepare({}),
+            lambda: index.read("records", ["a"]),
+            lambda: index.write("documents", WRITES),
+        ):
+            with pytest.raises(Unavailable, match="unexpected answer"):
+                await call()
+
+
+async def test_a_redirect_says_where_it_leads():
+    location = "https://bo:word@search.example/login?ticket=abc"
+    async with answering(301, "", Location=location) as (server, _):
+        with pytest.raises(Unavailable, match=r'a redirect to "https://search.example/login"'):
+            await server.request("GET", "/")
+
+
+@pytest.mark.parametrize(
+    ("status", "cause", "reason", "final"),
+    [
+        (400, "mapper_parsing", "no write index", [True]),
+        (400, "illegal_argument", "unable to convert [no write index] to long", [True]),
+        (500, "fail_processor", "not this one", [True]),
+        (409, "version_conflict_engine", "newer", []),
+        (429, "rejected_execution", "queue is full", [False]),
+        (429, "cluster_block", "disk usage exceeded", [False]),
+        (503, "unavailable_shards", "not active", [False]),
+        (400, "index_closed", "closed", [False]),
+        (400, "illegal_argument", "pipeline with id [x] does not exist", [False]),
+        (400, "illegal_argument", "no write index is defined for alias [files]", [False]),
+        (400, "illegal_argument", "number of documents in the index cannot exceed 9", [False]),
+    ],
+)
+async def test_opensearch_tells_a_bad_document_from_a_fault_of_the_index(
+    status, cause, reason, final
+):
+    failed = {"status": status, "error": {"type": f"{cause}_exception", "reason": reason}}
+    body = {"errors": True, "items": [{"index": {"status": 201}}, {"index": failed}]}
+    async with answering(200, json.dumps(body)) as (server, _):
+        rejections = await OpenSearch(server, "files").write("documents", WRITES[:2])
+    assert [item.final for item in rejections] == final
+    assert all(item.write.id == "b" and reason in item.reason for item in rejections)
+
+
+async def test_an_error_that_solr_is_made_to_tolerate_is_no_acknowledgement():
+    header = {"status": 0, "errors": [{"type": "ADD", "id": "a", "message": "no room"}]}
+    async with answering(200, json.dumps({"responseHeader": header})) as (server, _):
+        with pytest.raises(Unavailable, match="no room"):
+            await Solr(server, "files").write("documents", WRITES)
 
 
 async def test_a_record_that_cannot_be_read_is_not_taken_for_a_missing_one():

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -71,6 +72,26 @@ async def test_deletes_and_records_are_never_given_up(fault):
     index.before = fail_at_first
     assert await index.writer().apply(removed("/a", 2)) == []
     assert (index.documents, index.records[file_id("/a")]["time_ms"]) == ({}, 2)
+
+
+async def test_a_request_is_not_left_under_way_for_the_next_batch_to_overtake():
+    index, sent, answer = MemoryIndex(), asyncio.Event(), asyncio.Event()
+    write = index.write
+
+    async def slow(store, writes):
+        sent.set()
+        await answer.wait()
+        return await write(store, writes)
+
+    index.write = slow
+    applying = asyncio.create_task(index.writer().apply(created("/a", 1)))
+    await sent.wait()
+    applying.cancel()
+    assert await asyncio.wait([applying], timeout=0.05) == (set(), {applying})
+    answer.set()
+    with pytest.raises(asyncio.CancelledError):
+        await applying
+    assert list(index.documents) == [file_id("/a")]
 
 
 def altered(**changes):

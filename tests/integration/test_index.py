@@ -4,6 +4,7 @@ import asyncio
 import base64
 import itertools
 import json
+import os
 import ssl
 import subprocess
 
@@ -14,9 +15,10 @@ from aiohttp.test_utils import TestServer as Site
 
 from tagmill.indexers import opensearch, solr
 from tagmill.indexers.documents import FIXED_FIELDS
-from tagmill.indexers.index import IndexGone, Write
+from tagmill.indexers.index import BadRequest, IndexGone, Write
 from tagmill.indexers.server import Server
 from tagmill.indexers.subscription import parse_event
+from tagmill.model.errors import ConfigError, Unavailable
 from tests.indexers.events import created, event, file_id, ids, removed, version_removed
 from tests.indexers.hostile import hostile_tags
 from tests.support.indexing import Setup, WatchProcess, tag_pair
@@ -149,17 +151,23 @@ def test_records_work_across_restarts_and_tags_have_their_types(kafka, tmp_path,
         assert "choose another --name" in setup.index(status=2)
 
 
-def test_a_refused_document_is_a_dead_letter(kafka, tmp_path, server):
+def test_a_refused_document_is_a_dead_letter_and_can_be_sent_again(kafka, tmp_path, server):
     with Setup(kafka, tmp_path, server) as setup:
         setup.index(created("/a", 1, Host="1"))
-        # Someone has the tag copied into a field of numbers.
+        # Someone has the tag made into a number. Their Solr also passes over errors with 200.
         if server.kind == "solr":
             copy = {"source": "tags.Host", "dest": "host"}
             change = {"add-field": {"name": "host", "type": "long"}, "add-copy-field": copy}
             server.call("POST", f"/{setup.name}/schema", change)
+            tolerant = {"name": "tolerant", "class": "solr.TolerantUpdateProcessorFactory"}
+            server.call("POST", f"/{setup.name}/config", {"add-updateprocessor": tolerant})
+            server.set_update_defaults(setup.name, {"processor": "tolerant"})
+            mending = "POST", f"/{setup.name}/schema", {"delete-copy-field": copy}
         else:
-            host = {"type": "keyword", "fields": {"number": {"type": "long"}}}
-            server.call("PUT", f"/{setup.name}/_mapping", {"properties": {"tags.Host": host}})
+            script = {"source": "ctx.host = Long.parseLong(ctx['tags.Host'])"}
+            server.call("PUT", "/_ingest/pipeline/host", {"processors": [{"script": script}]})
+            server.call("PUT", f"/{setup.name}/_settings", {"default_pipeline": "host"})
+            mending = "PUT", f"/{setup.name}/_settings", {"default_pipeline": None}
         good = [event(f"/{number}", 2, tags={"Host": str(number)}) for number in range(20)]
         setup.index(good[:7] + created("/a", 2, Host="seven") + good[7:])
 
@@ -167,6 +175,15 @@ def test_a_refused_document_is_a_dead_letter(kafka, tmp_path, server):
         (letter,) = setup.refusals()
         assert [letter.value] == created("/a", 2, Host="seven")
         assert b"seven" in letter.headers["tagmill.message"]
+
+        # From here on, the manual's steps.
+        topic = {"TAGMILL_KAFKA_DEAD_LETTERS": f"{setup.output}.{server.kind}.dead"}
+        command = [TAGMILL, "dead-letters", "list", "-c", setup.config]
+        assert b"1  refused" in subprocess.check_output(command, env=os.environ | topic)
+        server.call(*mending)
+        assert setup.indexer("--drain", "--group", unique()).wait() == 0
+        assert list(setup.search("tags.Host:seven")) == [file_id("/a")]
+        assert (len(setup.search()), len(setup.refusals())) == (21, 1)
 
 
 def test_a_blocked_index_is_waited_for_and_no_document_is_blamed(kafka, tmp_path, server):
@@ -177,9 +194,13 @@ def test_a_blocked_index_is_waited_for_and_no_document_is_blamed(kafka, tmp_path
                 kafka.produce(setup.output, created(f"/{number}", 1))
                 indexer.until(lambda: not indexer.ready())
                 assert indexer.alive()
+                indexer.until(lambda: indexer.metric("tagmill_index_lag") == 1)
             indexer.until(lambda number=number: len(setup.search()) == number)
             indexer.wait_ready()
         assert setup.refusals() == []
+        assert indexer.metric("tagmill_index_retries_total", reason="index") >= number
+        indexer.until(lambda: indexer.metric("tagmill_index_batch_seconds_count") == number)
+        indexer.until(lambda: indexer.metric("tagmill_index_lag") == 0)
 
 
 HOSTILE = """
@@ -286,14 +307,69 @@ def test_indexers_that_start_together_share_a_group_and_refill_a_deleted_index(
         assert list(setup.search("file.name:a")) == [file_id("/a")]
 
 
-async def test_deletes_do_not_bring_a_deleted_index_back(server):
+@pytest.fixture
+async def index(server):
+    """The indexer's client of an index that does not exist yet."""
     name = unique("files")
     async with Server(server.url) as http:
-        index = {"opensearch": opensearch.OpenSearch, "solr": solr.Solr}[server.kind](http, name)
-        with pytest.raises(IndexGone):
-            await index.write("documents", [Write(file_id("/a"), 1)])
-        with pytest.raises(IndexGone):
-            await index.read("documents", [file_id("/a")])
+        client = {"opensearch": opensearch.OpenSearch, "solr": solr.Solr}[server.kind](http, name)
+        client.name = name
+        yield client
+
+
+async def test_deletes_do_not_bring_a_deleted_index_back(index):
+    with pytest.raises(IndexGone):
+        await index.write("documents", [Write(file_id("/a"), 1)])
+    with pytest.raises(IndexGone):
+        await index.read("documents", [file_id("/a")])
+
+
+async def test_a_document_that_no_search_has_seen_is_read_and_deleted(server, index):
+    await index.prepare(FIXED_FIELDS)
+    await index.write("documents", [Write("a", 7, b'{"id": "a", "time_ms": 7}')])
+    assert (await index.read("documents", ["a", "b"]))["a"].time_ms == 7
+    await index.write("documents", [Write("a", 8)])
+    assert server.search(index.name) == {}
+
+
+async def test_an_index_is_another_one_once_its_documents_are_deleted(server, index):
+    identity = await index.prepare(FIXED_FIELDS)
+    assert await index.prepare(FIXED_FIELDS) == identity
+    server.drop(index.name, suffixes=[""])
+    assert await index.prepare(FIXED_FIELDS) != identity
+
+
+@pytest.mark.parametrize("server", [Solr], indirect=True)
+async def test_a_field_that_solr_has_lost_is_not_blamed_on_a_document(server, index):
+    await index.prepare(FIXED_FIELDS)
+    server.call("POST", f"/{index.name}/schema", {"delete-field": {"name": "file.size"}})
+    with pytest.raises(IndexGone, match="unknown field"):
+        await index.write("documents", [Write("a", 1, b'{"id": "a", "file.size": 1}')])
+    await index.prepare(FIXED_FIELDS)
+    with pytest.raises(BadRequest):
+        body = b'{"id": "a", "file.size": "[doc=a] unknown field"}'
+        await index.write("documents", [Write("a", 1, body)])
+
+
+@pytest.mark.parametrize("server", [OpenSearch], indirect=True)
+async def test_opensearch_turns_away_a_request_that_was_overtaken(server, index):
+    await index.prepare(FIXED_FIELDS)
+    await index.write("documents", [Write("put", 2, b'{"time_ms": 2}'), Write("deleted", 2)])
+    late = [Write("put", 1, b'{"time_ms": 1}'), Write("put", 1), Write("deleted", 1, b"{}")]
+    assert await index.write("documents", late) == []
+    assert server.search(index.name) == {"put": {"time_ms": 2}}
+
+
+@pytest.mark.parametrize("server", [OpenSearch], indirect=True)
+async def test_opensearch_needs_its_source_and_one_index_behind_the_alias(server, index):
+    template = {"mappings": {"_source": {"enabled": False}}}
+    definition = {"index_patterns": [f"{index.name}-*"], "template": template}
+    server.call("PUT", f"/_index_template/{index.name}", definition)
+    with pytest.raises(ConfigError, match="_source"):
+        await index.prepare(FIXED_FIELDS)
+    server.call("PUT", f"/{unique()}", {"aliases": {index.name: {}}})
+    with pytest.raises(Unavailable, match="2 indexes"):
+        await index.prepare(FIXED_FIELDS)
 
 
 def test_an_index_of_another_format_is_not_touched(kafka, tmp_path, server):

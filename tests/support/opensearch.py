@@ -87,14 +87,20 @@ class OpenSearch(SearchServer):
         yield
         self.call("POST", f"/{name}-v1/_open")
 
-    blocks = (read_only, closed)
+    @contextlib.contextmanager
+    def without_its_pipeline(self, name):
+        self.call("PUT", f"/{name}/_settings", {"default_pipeline": "missing"})
+        yield
+        self.call("PUT", f"/{name}/_settings", {"default_pipeline": None})
+
+    blocks = (read_only, closed, without_its_pipeline)
 
     def field_count(self, name):
         return len(self.call("GET", f"/{name}/_field_caps?fields=*")["fields"])
 
-    def drop(self, name):
+    def drop(self, name, suffixes=("", "-records")):
         """Delete what the indexer made under this name."""
-        self.send("DELETE", f"/{name}-v1,{name}-records-v1")
+        self.send("DELETE", "/" + ",".join(f"{name}{suffix}-v1" for suffix in suffixes))
 
 
 if __name__ == "__main__":

@@ -77,15 +77,25 @@ class Solr(SearchServer):
         yield
         self.call("POST", modify + "false")
 
-    blocks = (read_only,)
+    @contextlib.contextmanager
+    def without_its_chain(self, name):
+        self.set_update_defaults(name, {"update.chain": "missing"})
+        yield
+        self.call("POST", f"/{name}/config", {"delete-initparams": "updates"})
+
+    blocks = (read_only, without_its_chain)
+
+    def set_update_defaults(self, name, defaults):
+        params = {"name": "updates", "path": "/update/**", "defaults": defaults}
+        self.call("POST", f"/{name}/config", {"add-initparams": params})
 
     def field_count(self, name):
         return len(self.call("GET", f"/{name}/schema/fields")["fields"])
 
-    def drop(self, name):
+    def drop(self, name, suffixes=("", "-records")):
         """Delete what the indexer made under this name."""
-        for collection in (name, f"{name}-records"):
-            self.send("POST", f"/admin/collections?action=DELETE&name={collection}")
+        for suffix in suffixes:
+            self.send("POST", f"/admin/collections?action=DELETE&name={name}{suffix}")
 
 
 if __name__ == "__main__":

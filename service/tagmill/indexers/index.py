@@ -33,7 +33,7 @@ class BadRequest(Exception):
 
 
 class IndexGone(Exception):
-    """The index was deleted while the indexer ran."""
+    """The index, or a part of it, was deleted or replaced while the indexer ran."""
 
 
 class Index(Protocol):

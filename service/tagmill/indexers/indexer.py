@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import time
 
 import structlog
 from msgspec import Struct
@@ -23,7 +24,8 @@ from tagmill.monitoring.http import Health
 from tagmill.monitoring.logs import Throttle
 
 BATCH_EVENTS = 8000
-_STOP_SECONDS = 10  # for the batch in hand
+_STOP_SECONDS = 10  # for the batch in hand; requests that are under way are still waited for
+_CHECK_SECONDS = 10  # between looks at whether the index is still the same one
 
 log = structlog.get_logger()
 
@@ -73,13 +75,13 @@ class Indexer:
         identity = await (first() if self._job.drain else self._patience.insist(first))
         while True:
             try:
-                return await self._follow(self._job.group or self._group_of(identity))
+                return await self._follow(identity)
             except IndexGone as gone:
-                self._patience.note(self, Unavailable("index", f"the index is missing: {gone}"))
+                self._patience.note(self, Unavailable("index", f"the index is gone: {gone}"))
             await asyncio.sleep(1)
             before, identity = identity, await self._patience.insist(self._prepare_again)
             if identity != before and self._job.group:
-                raise Unavailable("index", "the index was deleted. To fill it, use a new --group")
+                raise Unavailable("index", "the index is a new one. To fill it, use a new --group")
 
     async def _prepare_first(self) -> str:
         try:
@@ -105,15 +107,22 @@ class Indexer:
         digest = hashlib.sha256(identity.encode()).hexdigest()[:10]
         return f"{self._job.kafka.group}.index.{self._job.name}.{digest}"
 
-    async def _follow(self, group: str) -> None:
-        kafka = self._job.kafka
+    async def _follow(self, identity: str) -> None:
+        kafka, group = self._job.kafka, self._job.group or self._group_of(identity)
         log.info("indexing", topic=kafka.output, group=group, index=self._job.name)
         subscriber = LeasedSubscriber(
             kafka, kafka.output, group=group, to_end=self._job.drain, max_records=BATCH_EVENTS
         )
         writer = Writer(self._index, self._layout, self._patience, subscriber.confirm)
+        checked = time.monotonic()
 
         async def step() -> None:
+            nonlocal checked
+            # No request fails where the index is deleted and made again between two batches.
+            if time.monotonic() - checked > _CHECK_SECONDS:
+                if await self._prepare_again() != identity:
+                    raise IndexGone("another has taken its place")
+                checked = time.monotonic()
             records = await subscriber.poll()
             self._health.clear(self)
             self._idle.clear()

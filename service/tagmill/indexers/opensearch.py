@@ -22,7 +22,7 @@ from tagmill.indexers.index import (
 )
 from tagmill.indexers.rules import RECORD_FIELDS, FileRecord
 from tagmill.indexers.server import Server
-from tagmill.model.errors import quote
+from tagmill.model.errors import ConfigError
 
 _MAPPINGS: dict[FieldType, dict[str, Any]] = {
     "keyword": {"type": "keyword"},
@@ -40,7 +40,13 @@ _SETTINGS = {
 _GET_OPTIONS = "preference=_primary&_source_includes=" + ",".join(RECORD_FIELDS)
 _GONE = "index_not_found_exception"
 # These come with status 400 like a bad document, but any other document would get them too.
-_ABOUT_THE_INDEX = {"index_closed_exception", "cluster_block_exception"}
+_ABOUT_THE_INDEX = (
+    "index_closed_exception",
+    "cluster_block_exception",
+    "illegal_argument_exception: pipeline with id",
+    "illegal_argument_exception: no write index",
+    "illegal_argument_exception: number of documents in the index",
+)
 # An ingest pipeline's own refusal comes with status 500.
 _FAILED = "fail_processor_exception"
 
@@ -64,6 +70,12 @@ class _Result(Struct, gc=False):
     status: int
     error: _Error | None = None
 
+    def blames_the_document(self) -> bool:
+        cause = str(self.error)
+        return not cause.startswith(_ABOUT_THE_INDEX) and (
+            self.status == 400 or cause.startswith(_FAILED)
+        )
+
 
 class _BulkSummary(Struct):
     errors: bool
@@ -82,6 +94,11 @@ class _GetReply(Struct):
     docs: list[_Found]
 
 
+class _Definition(Struct):
+    mappings: dict[str, Any]
+    settings: dict[str, Any]
+
+
 class OpenSearch:
     def __init__(self, server: Server, name: str) -> None:
         self._server = server
@@ -92,7 +109,7 @@ class OpenSearch:
         settings = _SETTINGS | {"query.default_field": "text"}
         documents = await self._ensure(name, settings)
         records = await self._ensure(self._aliases["records"], _SETTINGS)
-        present = _flatten(documents["mappings"])
+        present = _flatten(documents.mappings)
         missing = {}
         for path, wanted in fields.items():
             mapping = _MAPPINGS[wanted.type]
@@ -103,9 +120,9 @@ class OpenSearch:
         if missing:
             added = await self._server.request("PUT", f"/{name}/_mapping", {"properties": missing})
             self._server.parse(added)
-        return "".join(index["settings"]["index"]["uuid"] for index in (documents, records))
+        return "".join(index.settings["index"]["uuid"] for index in (documents, records))
 
-    async def _ensure(self, alias: str, settings: dict[str, Any]) -> Any:
+    async def _ensure(self, alias: str, settings: dict[str, Any]) -> _Definition:
         reply = await self._server.request("GET", f"/{alias}")
         if reply.status == 404:
             definition = {
@@ -117,14 +134,26 @@ class OpenSearch:
             reply = await self._server.request("GET", f"/{alias}")
             if reply.status == 404:  # otherwise it is there, even if another indexer was quicker
                 self._server.parse(created)
-        index: Any = next(iter(self._server.parse(reply, dict[str, dict[str, Any]]).values()), {})
-        require_format(alias, index.get("mappings", {}).get("_meta", {}).get("tagmill_format"))
+        indexes = self._server.parse(reply, dict[str, _Definition])
+        if not indexes:
+            raise self._server.unexpected(reply)
+        if len(indexes) > 1:  # as while an operator moves the alias
+            raise self._server.outage(f'the alias "{alias}" has {len(indexes)} indexes')
+        index: _Definition = indexes.popitem()[1]
+        require_format(alias, index.mappings.get("_meta", {}).get("tagmill_format"))
+        if index.mappings.get("_source", {}).get("enabled") is False:
+            raise ConfigError(
+                f'"{alias}" keeps no _source, where the indexer looks up what it holds of a file. '
+                "Enable it in the index template, and choose another --name."
+            )
         return index
 
     async def read(self, store: Store, file_ids: list[str]) -> dict[str, FileRecord]:
         path = f"/{self._aliases[store]}/_mget?{_GET_OPTIONS}"
         reply = await self._server.request("POST", path, {"ids": file_ids})
         found: list[_Found] = self._server.parse(reply, _GetReply).docs
+        if len(found) != len(file_ids):
+            raise self._server.unexpected(reply)
         records = {}
         for file_id, item in zip(file_ids, found, strict=True):
             if item.error:
@@ -149,19 +178,20 @@ class OpenSearch:
         if not self._server.parse(reply, _BulkSummary).errors:
             return []
         rejections = []
-        items = self._server.parse(reply, _BulkReply).items[: len(writes)]
-        for write, item in zip(writes, items, strict=True):
+        items = self._server.parse(reply, _BulkReply).items
+        if len(items) < len(writes):
+            raise self._server.unexpected(reply)
+        for write, item in zip(writes, items, strict=False):  # the guard's is left over
             (result,) = item.values()
             if result.error and result.status != 409:  # 409: something newer is there
-                cause = result.error.type
-                final = cause == _FAILED or (result.status == 400 and cause not in _ABOUT_THE_INDEX)
-                rejections.append(Rejection(write, self._reason(result.error), final))
+                reason = self._reason(result.error)
+                rejections.append(Rejection(write, reason, result.blames_the_document()))
         return rejections
 
     def _reason(self, error: _Error) -> str:
         if error.type == _GONE:
             raise IndexGone(str(error))
-        return quote(self._server.redact(str(error)), 500)
+        return self._server.show(str(error))
 
 
 def _flatten(mapping: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

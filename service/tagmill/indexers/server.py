@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,7 @@ from tagmill.model.errors import ConfigError, Unavailable, quote
 
 REQUEST_SECONDS = 30
 _REASON_CHARS = 500
+_SECRET_PARTS = re.compile(r"(?<=//)[^/]*@|[?#].*")  # of a URL
 _USERNAME = "TAGMILL_INDEX_USERNAME"
 _PASSWORD = "TAGMILL_INDEX_PASSWORD"
 _PASSWORD_FILE = "TAGMILL_INDEX_PASSWORD_FILE"
@@ -74,15 +76,19 @@ class Server:
                 allow_redirects=False,
             ) as response:
                 reply = Reply(response.status, await response.read())
+                location = response.headers.get("Location")
         except aiohttp.ClientConnectorCertificateError as error:
             cause = error.certificate_error
             raise self.outage(f"its certificate is not trusted ({cause}). See --ca-file") from None
         except TimeoutError:
             raise self.outage(f"no answer within {REQUEST_SECONDS} s") from None
         except aiohttp.ClientError as error:
-            raise self.outage(self.redact(str(error))) from None
+            raise self.outage(self._redact(str(error))) from None
         if reply.status == 401:
             raise self.outage(f"HTTP 401. Check {_USERNAME} and {_PASSWORD}")
+        if location and 300 <= reply.status < 400:  # not followed: the login is for this host
+            place = self.show(_SECRET_PARTS.sub("", location))
+            raise self.outage(f"HTTP {reply.status}, a redirect to {place}. Give the final URL")
         if reply.status not in (200, 201, 400, 404, 409, 413):
             raise self.outage(self.explain(reply))
         return reply
@@ -96,7 +102,10 @@ class Server:
         try:
             return msgspec.json.decode(reply.body, type=shape)
         except msgspec.DecodeError:
-            raise self.outage(f"an unexpected answer, {self.explain(reply)}") from None
+            raise self.unexpected(reply) from None
+
+    def unexpected(self, reply: Reply) -> Unavailable:
+        return self.outage(f"an unexpected answer, {self.explain(reply)}")
 
     def explain(self, reply: Reply) -> str:
         text = reply.body.decode(errors="replace")
@@ -105,9 +114,12 @@ class Server:
             text = str(error.get("details") or error.get("msg") or error["reason"])
         except (msgspec.DecodeError, LookupError, TypeError, AttributeError):
             text = " ".join(text.split())
-        return f"HTTP {reply.status}: {quote(self.redact(text), _REASON_CHARS)}"
+        return f"HTTP {reply.status}: {self.show(text)}"
 
-    def redact(self, text: str) -> str:
+    def show(self, text: str) -> str:
+        return quote(self._redact(text), _REASON_CHARS)
+
+    def _redact(self, text: str) -> str:
         """A server, or a proxy before it, may repeat what it was sent."""
         for secret in self._secrets:
             text = text.replace(secret, "***")

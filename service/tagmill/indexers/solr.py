@@ -2,8 +2,12 @@
 
 Events' text travels only in JSON documents, never in a parameter, where Solr would expand `${`.
 The fields bring their own types, so any managed schema with an update log will do.
+
+Writes carry no version. `_version_` is the same for an id that was deleted as for one that never
+was, and DocBasedVersionConstraints keeps deleted documents where searches find them.
 """
 
+import re
 import uuid
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +26,7 @@ from tagmill.indexers.index import (
     type_clash,
 )
 from tagmill.indexers.rules import RECORD_FIELDS, FileRecord
-from tagmill.indexers.server import Server
+from tagmill.indexers.server import Reply, Server
 from tagmill.model.errors import ConfigError
 
 _SORTABLE = {"docValues": True, "sortMissingLast": True}
@@ -41,6 +45,8 @@ _TYPES: dict[FieldType, dict[str, Any]] = {
 _RECORD_FIELDS = {name: FIXED_FIELDS[name] for name in RECORD_FIELDS}
 # A document among the records whose count is the format, and whose version names this index.
 _MARKER = "tagmill"
+# The first match is Solr's own text. A document's values may follow it.
+_DOCUMENT_ERROR = re.compile(rb"\[doc=[^\]]*\] (?P<lost_field>unknown field)?")
 
 
 class _Record(FileRecord, frozen=True, gc=False):
@@ -57,10 +63,20 @@ class _GetReply(Struct):
 
 class _Header(Struct):
     status: int
+    errors: list[object] = []  # those that a TolerantUpdateProcessor passed over
 
 
 class _UpdateReply(Struct):
     header: _Header = field(name="responseHeader")
+
+
+class _Schema(Struct):
+    fields: list[dict[str, Any]]
+    types: list[dict[str, Any]] = field(name="fieldTypes")
+
+
+class _SchemaReply(Struct):
+    schema: _Schema
 
 
 class Solr:
@@ -73,14 +89,14 @@ class Solr:
         return f"{self._root}/{self._names[store]}/{handler}"
 
     async def prepare(self, fields: Mapping[str, Field]) -> str:
-        name, records = self._names.values()
         records_schema = await self._schema("records")
         marker = (await self.read("records", [_MARKER])).get(_MARKER)
         schema = await self._schema("documents")
         if marker:
-            require_format(name, marker.count)
-            if all(present["name"] != "tag_pairs" for present in schema["fields"]):
-                raise ConfigError(f'"{name}" was deleted. Delete "{records}" too, to start afresh.')
+            require_format(self._names["documents"], marker.count)
+            if all(present["name"] != "tag_pairs" for present in schema.fields):
+                await self.write("records", [Write(_MARKER, 0)])  # it named a deleted collection
+                marker = None
         await self._add_fields("records", records_schema, _RECORD_FIELDS)
         # Read again, since the two may share a configset.
         await self._add_fields("documents", await self._schema("documents"), fields)
@@ -97,7 +113,7 @@ class Solr:
             return found
         raise ConfigError(f'"{self._names["records"]}" needs an <updateLog/> in solrconfig.xml.')
 
-    async def _schema(self, store: Store) -> Any:
+    async def _schema(self, store: Store) -> _Schema:
         """Creates the collection where it is missing."""
         reply = await self._server.request("GET", self._path(store, "schema"))
         if reply.status == 404:
@@ -110,10 +126,11 @@ class Solr:
                 why = self._server.explain(created)
                 raise IndexGone(f"{why}. Outside SolrCloud, first run {commands}")
             reply = await self._server.request("GET", self._path(store, "schema"))
-        return self._server.parse(reply)["schema"]
+        schema: _Schema = self._server.parse(reply, _SchemaReply).schema
+        return schema
 
-    async def _add_fields(self, store: Store, schema: Any, fields: Mapping[str, Field]) -> None:
-        present = {item["name"]: item for item in schema["fields"]}
+    async def _add_fields(self, store: Store, schema: _Schema, fields: Mapping[str, Field]) -> None:
+        present = {item["name"]: item for item in schema.fields}
         missing = []
         for name, wanted in fields.items():
             item = {"name": name, "type": f"tagmill_{wanted.type}", "multiValued": wanted.many}
@@ -128,7 +145,7 @@ class Solr:
         self._server.parse(
             await self._server.request("POST", self._path(store, "config"), no_guessing)
         )
-        known = {item["name"] for item in schema["fieldTypes"]}
+        known = {item["name"] for item in schema.types}
         types = [{"name": f"tagmill_{name}", **rest} for name, rest in _TYPES.items()]
         commands = {
             "add-field-type": [item for item in types if item["name"] not in known],
@@ -155,10 +172,21 @@ class Solr:
         )
         # Records are read by id, which needs no commit, but only a commit frees their log's memory.
         within = 1000 if store == "documents" else 15_000
-        path = self._path(store, f"update?commitWithin={within}")
+        path = self._path(store, f"update?maxErrors=0&commitWithin={within}")
         reply = await self._server.request("POST", path, b"{%b}" % b",".join(commands))
-        self._server.parse(reply, _UpdateReply)
+        if reply.status == 400:
+            await self._rule_out_the_collection(path, reply)
+        if self._server.parse(reply, _UpdateReply).header.errors:
+            raise self._server.unexpected(reply)
         return []
+
+    async def _rule_out_the_collection(self, path: str, refusal: Reply) -> None:
+        """Raise where a 400 is not the fault of a document, and any other would get it too."""
+        if about := _DOCUMENT_ERROR.search(refusal.body):
+            if about["lost_field"]:
+                raise IndexGone(self._server.explain(refusal))
+        elif (await self._server.request("POST", path, b"{}")).status != 200:
+            raise self._server.outage(self._server.explain(refusal))
 
 
 def _describe(solr_field: Mapping[str, Any]) -> str:

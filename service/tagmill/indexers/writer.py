@@ -5,6 +5,7 @@ write changes both. A file gets a record of its own once it is split, removed or
 """
 
 import asyncio
+import contextlib
 import itertools
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
@@ -160,12 +161,23 @@ class Writer:
         if self._before_write:
             await self._before_write()
         try:
-            return await self._index.write(store, writes)
+            return await _to_its_end(self._index.write(store, writes))
         except BadRequest as error:
             if len(writes) == 1:
                 return [Rejection(writes[0], str(error), final=True)]
         half = len(writes) // 2
         return await self._send(store, writes[:half]) + await self._send(store, writes[half:])
+
+
+async def _to_its_end(request: Awaitable[list[Rejection]]) -> list[Rejection]:
+    """The server goes on with a request that is given up, and a later batch could overtake it."""
+    answer = asyncio.ensure_future(request)
+    try:
+        return await asyncio.shield(answer)
+    except asyncio.CancelledError:
+        with contextlib.suppress(Exception):
+            await answer
+        raise
 
 
 def _checked(event: Metadata) -> Metadata:
