@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from obstore.exceptions import BaseError
@@ -16,21 +17,27 @@ from tagmill.model.errors import Code, quote
 from tagmill.reading.content import unreadable
 from tagmill.reading.storage import interface
 from tagmill.reading.storage.interface import CHUNK_BYTES, Missing, OpenFile, outage
+from tagmill.reading.storage.s3_errors import (
+    Answer,
+    cause_of_outage,
+    is_about_a_listed_key,
+    unreadable_header,
+)
 
 if TYPE_CHECKING:
     from obstore import GetOptions, GetResult
+    from obstore.store import ClientConfig
 
 T = TypeVar("T")
 
-_STATUS = re.compile(r"non-2xx status code: (\d{3})")
-_S3_CODE = re.compile(r"<Code>(\w+)</Code>")
-# Not 401, 408 or 429, which say nothing about the object.
-_MAY_BE_THE_OBJECT = {"400", "403", "404", "405", "414"}
 # A store without versions gives its events an ETag in the version's place.
-_ETAG = re.compile(r'"?[0-9a-f]{32}(-\d+)?"?')
+_ETAG = re.compile(r'"?[0-9a-f]{32}(-\d+)?"?', re.IGNORECASE)
 # obstore would refuse such a key, or tidy it into another object's.
 _UNREACHABLE_NAME = re.compile(r"\A\.{0,2}\Z|[\x00-\x1f\x7f]")
 _MOST_BYTES = 1024
+
+_ENDPOINTS = ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
+_WORDS = ("AWS_ACCESS_KEY_ID", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_DEFAULT_REGION")
 
 
 class Bucket:
@@ -42,26 +49,19 @@ class Bucket:
 
     @cached_property
     def _store(self) -> S3Store:
-        plain = any(
-            name.startswith("AWS_ENDPOINT") and value.startswith("http://")
-            for name, value in os.environ.items()
-        )
+        _check_variables()
         try:
             return S3Store(
-                self._bucket,
-                # obstore's own timeout covers a whole download; ours is for each chunk.
-                client_options={"allow_http": plain, "timeout": timedelta(days=1)},
-                retry_config={"max_retries": 2},
+                self._bucket, client_options=_client_options(), retry_config={"max_retries": 2}
             )
         except BaseError as error:
-            raise outage(f"the AWS_* variables are wrong: {_first_line(error)}") from None
+            raise outage(f"the AWS_* variables are wrong: {cause_of_outage(error)}") from None
 
     def close(self) -> None:
         """obstore's connections close with the store."""
 
     async def check(self) -> None:
-        listing = self._store.list(self._prefix or None, chunk_size=1)
-        await self._answer(anext(aiter(listing), None))
+        await self._answer(self._list())
 
     @asynccontextmanager
     async def open(self, names: list[str], version: str | None) -> AsyncIterator[OpenFile]:
@@ -73,34 +73,54 @@ class Bucket:
             )
         if max(len(key.encode()), len((version or "").encode())) > _MOST_BYTES:
             raise unreadable(f"no object has a key or version of over {_MOST_BYTES:,} bytes")
-        options: GetOptions = {}
-        if version and not _ETAG.fullmatch(version):
-            options["version"] = version
-        result = await self._answer(self._get(key, options))
+        result = await self._answer(self._get_version(key, version))
         yield OpenFile(result.meta["size"], result.meta["last_modified"], self._chunks(result))
 
-    async def _get(self, key: str, options: "GetOptions") -> "GetResult":
+    async def _list(self) -> None:
         try:
-            return await self._store.get_async(key, options=options)
-        except (BaseError, OSError) as error:
-            status, code = _verdict(error, key)
-            if status not in _MAY_BE_THE_OBJECT:
+            await anext(aiter(self._store.list(self._prefix or None, chunk_size=1)), None)
+        except BaseError as error:
+            if not is_about_a_listed_key(error):  # which shows that the store has answered
                 raise
-        # A missing bucket is a 404 too, and expired credentials are a 400 or a 403. Asking again
-        # covers credentials that were renewed in between.
-        if code not in ("NoSuchKey", "NoSuchVersion"):
-            await self.check()
+
+    async def _get_version(self, key: str, version: str | None) -> "GetResult":
+        if version and not _ETAG.fullmatch(version):
+            return await self._get(key, version)
+        latest = await self._get(key, None)
+        # Some stores' version ids look like ETags.
+        its_id, its_etag = latest.meta["version"] or "", latest.meta["e_tag"] or ""
+        if version and _ETAG.fullmatch(its_id) and version.strip('"') not in its_id + its_etag:
+            return await self._get(key, version)
+        return latest
+
+    async def _get(self, key: str, version: str | None) -> "GetResult":
+        options: GetOptions = {"version": version} if version else {}
+        what = quote(f"s3://{self._bucket}/{key}", 400)
+        if version:
+            what = f"version {quote(version)} of {what}"
+        refusal = None
+        while True:
             try:
                 return await self._store.get_async(key, options=options)
             except (BaseError, OSError) as error:
-                if _verdict(error, key) != (status, code):
+                if header := unreadable_header(error):
+                    raise unreadable(
+                        f"{what} cannot be fetched, since its {header} is not ASCII; "
+                        "store it with that percent-encoded"
+                    ) from None
+                answer = Answer.of(error, key)
+                if not answer.may_be_the_objects() or refusal not in (None, answer):
                     raise
-        what = quote(f"s3://{self._bucket}/{key}", 400)
-        if version := options.get("version"):
-            what = f"version {quote(version)} of {what}"
-        if status == "404":
+            if refusal or answer.code in ("NoSuchKey", "NoSuchVersion"):
+                break
+            # A missing bucket is a 404 too, and expired credentials are a 400 or a 403. Asking
+            # again covers credentials that were renewed in between.
+            refusal = answer
+            await self._list()
+        # The version of a delete marker gives 405.
+        if answer.status == 404 or (version and answer.status == 405):
             raise Missing(Code.UNREADABLE_FILE, f"{what} is missing", "read")
-        raise unreadable(f"the store refuses {what}: {status} {code}")
+        raise unreadable(f"the store refuses {what}: {answer}")
 
     async def _chunks(self, result: "GetResult") -> AsyncIterator[bytes]:
         stream = result.stream(min_chunk_size=CHUNK_BYTES)
@@ -114,23 +134,29 @@ class Bucket:
         except TimeoutError:
             cause = f"no answer in {interface.STALL_SECONDS} s"
         except (BaseError, OSError) as error:
-            status, code = _verdict(error)
-            cause = f"{status} {code}" if status else _first_line(error)
-            if status in ("400", "401", "403"):
-                cause += "; check the AWS_* variables, and allow s3:GetObject and s3:ListBucket"
-            elif code == "NoSuchBucket":
-                cause += "; create the bucket, or check `source` and AWS_ENDPOINT_URL"
+            cause = cause_of_outage(error)
         raise outage(f"cannot read from s3://{self._bucket}: {cause}")
 
 
-def _verdict(error: Exception, key: str = "") -> tuple[str, str]:
-    """The HTTP status and S3's code. The rest of S3's answer can hold a session token."""
-    text = str(error)
-    if _STATUS.search(key) or _S3_CODE.search(key):  # which the message repeats
-        text = text.replace(key, "")
-    status, code = _STATUS.search(text), _S3_CODE.search(text)
-    return status[1] if status else "", code[1] if code else ""
+def _check_variables() -> None:
+    """obstore would panic at each request. No value is shown, since it may be a secret."""
+    for name in (*_ENDPOINTS, *_WORDS):
+        if (value := os.environ.get(name)) is None:
+            continue
+        if not re.fullmatch("[!-~]*", value):
+            raise outage(f"{name} has a space, a line break or another stray character; remove it")
+        if name in _ENDPOINTS and not value.lower().startswith(("http://", "https://")):
+            raise outage(f"{name} must start with https:// or http://")
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:300]
+def _client_options() -> "ClientConfig":
+    options: ClientConfig = {
+        "allow_http": any(os.getenv(name, "").lower().startswith("http:") for name in _ENDPOINTS),
+        "timeout": timedelta(days=1),  # covers a whole download; ours is for each chunk
+    }
+    if bundle := os.environ.get("AWS_CA_BUNDLE"):
+        try:
+            options["root_certificate"] = Path(bundle).read_bytes()
+        except OSError as error:
+            raise outage(f"cannot read AWS_CA_BUNDLE, {quote(bundle)}: {error.strerror}") from None
+    return options
