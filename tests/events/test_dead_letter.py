@@ -1,10 +1,13 @@
 """A dead letter's headers, and what a replay makes of them."""
 
+import json
+
 import pytest
 
-from tagmill.events.dead_letter import Failure, dead_letter_headers, replay_marks
+from tagmill.events.dead_letter import REPLAY_MARKS, Failure, dead_letter_headers, replay_marks
 from tagmill.events.message import PlainMessage
 from tests.support.engine import Mill
+from tests.support.notifications import encoded
 
 
 def headers_of(failure, original=()):
@@ -65,3 +68,14 @@ def test_the_marks_of_a_message_with_three_events(marks, expected):
 def test_a_replay_that_fails_as_a_whole_keeps_its_marks():
     marks = [("tagmill.items", b"1,2"), ("tagmill.item_count", b"3")]
     assert headers_of(Failure(0, "read", "timeout", "", items=[1, 2]), marks)[-2:] == marks
+
+
+def test_a_replay_loses_nothing_when_a_mended_map_finds_more_events():
+    def mill(kinds):
+        return Mill(top=f"events: {{map: {{path: f, kind: op, old_path: was}}, kinds: {kinds}}}")
+
+    body = encoded([{"op": "mv", "was": "a", "f": "b"}, {"op": "mv", "was": "c", "f": "d"}])
+    [failure] = mill("{}").processor.finish(PlainMessage(body), {}).failures
+    marks = [header for header in headers_of(failure) if header[0] in REPLAY_MARKS]
+    again = mill("{mv: renamed}").processor.finish(PlainMessage(body, None, marks), {})
+    assert [json.loads(value)["file"]["path"] for _, value, _ in again.events] == list("abcd")

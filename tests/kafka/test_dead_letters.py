@@ -27,7 +27,7 @@ class Graveyard:
         self.unsent = []
 
     def bury(self, values, code="bad_value", pipeline="lab", place=(1, 0), topic=None, on=0):
-        failure = Failure(0, "rules", code, "why", pipeline, 1234, [1, 4])
+        failure = Failure(0, "rules", code, "why", pipeline, 1234, [1, 4], item_count=5)
         headers = dead_letter_headers(failure, [("trace", b"t")], topic or self.input, *place)
         records = [(b"key", value) for value in values]
         self.kafka.produce(self.settings.dead_letters, records, headers=headers, partition=on)
@@ -56,6 +56,7 @@ async def test_a_letter_goes_back_as_it_came_with_its_time_and_items(kafka, yard
     yard.bury([b"\xff not json"])
     assert [await yard.replay(), await yard.replay()] == [1, 0]
     marks = {"trace": b"t", "tagmill.time_ms": b"1234", "tagmill.items": b"1,4"}
+    marks["tagmill.item_count"] = b"5"
     assert [r[:4] for r in kafka.wait_for(yard.input, 1)] == [(b"key", b"\xff not json", marks, 1)]
 
 
