@@ -1,7 +1,11 @@
 from decimal import Decimal
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tagmill.engine.template import Tag, column_converter, converter
+from tagmill.model.errors import EventError
 from tests.support.engine import Mill, pages, refusal
 
 
@@ -249,3 +253,27 @@ def test_an_expression_may_name_a_tag_that_the_event_mapping_brings():
     assert 'unknown tag "Owner"' in refusal(stages)
     mill = Mill(stages, "events: {tags: {Owner: user}}")
     assert mill.tags(tags={"Owner": "ann"})["B"] == "ANN"
+
+
+def _outcome(convert):
+    try:
+        return list(map(repr, convert()))
+    except EventError as error:
+        return error.message
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["1.234", "-0.50", "007", "-0", "1", "1.5\n2.5", "", "٣", "12345678.1", 2]
+        ),
+        max_size=3,
+    ),
+    st.sampled_from(["integer", "number"]),
+    st.sampled_from([{}, {"decimal": ","}, {"decimal": "."}, {"absent": "1"}, {"many": True}]),
+    st.booleans(),
+)
+def test_a_column_is_converted_as_its_cells_are(cells, type, keys, semicolons):
+    settings = "N", Tag(type=type, **keys), 8, semicolons
+    together = _outcome(lambda: column_converter(*settings)(cells))
+    assert together == _outcome(lambda: map(converter(*settings), cells))

@@ -1,12 +1,14 @@
 import csv
 import gzip
 import io
+import sys
 from decimal import Decimal
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tagmill.reading.tables.datapages import unfilled_row
 from tests.reading.pipelines import INVOICES, datapages, read, refusal, rows
 
 TYPED = "template: {Invoice: {}, Amount: {type: number}}\n"
@@ -153,8 +155,9 @@ def test_settings_settle_what_cannot_be_found():
     assert rows("a:b\né,1:€\n".encode("cp1252"), pipeline) == [{"a": "é,1", "b": "€"}]
 
 
-def test_a_gz_file_is_unpacked():
-    assert rows(gzip.compress(CLEAN.encode()), NAMED, name="a.CSV.GZ") == EXPECTED
+@pytest.mark.parametrize("name", ["a.CSV.GZ", "a.csv"])
+def test_a_gzip_file_is_unpacked(name):
+    assert rows(gzip.compress(CLEAN.encode()), NAMED, name=name) == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -166,6 +169,7 @@ def test_a_gz_file_is_unpacked():
         ("a,b\n".encode("utf-16-le"), PLAIN, "set `encoding`"),
         ("a,b;c\nd,e;f\n", PLAIN, "set `separator`"),
         ("k\tv\nk\tv\nk\tv\na,b\n1,2\n", PLAIN, "set `separator` or `columns`"),
+        ("Name,Room,Note\nAnn,Lab\nBo,12\nCy,14\n", PLAIN, "could be the header; set `columns`"),
         ('a,b\n1,"cut\n2,3\n', PLAIN, "the row at line 2 is not closed"),
         ('a,b\n1,"open\n2,"x"\n', PLAIN, "the row at line 2 is not closed"),
         ("Invoice,Sum\n1,2\n", NAMED, '"Invoice, Sum", lacks "Amount"'),
@@ -199,3 +203,59 @@ def test_a_long_ragged_table_is_numbered_and_blamed_rightly():
     got = rows(text, NAMED)
     assert (len(got), got[-1]["Column 52"]) == (701, "x")
     assert "datapage 702:" in refusal(text + "1,two\n1,three\n", NAMED)
+
+
+def test_a_stray_quote_is_read_alike_anywhere_in_a_long_table():
+    got = rows("a,b\n" + ("1,plain\n" * 5000 + '2,"A" grade\n') * 3, PLAIN)
+    assert got == ([{"a": "1", "b": "plain"}] * 5000 + [{"a": "2", "b": "A grade"}]) * 3
+
+
+def test_a_column_that_never_repeats_is_read_like_any_other():
+    text = "Invoice,Name,Amount\n" + "".join(f"{n},n{n},{n}.5\n" for n in range(600))
+    assert rows(text + ' 7 , ,"1,5"\n', NAMED)[-2:] == [
+        {"Invoice": "599", "Name": "n599", "Amount": Decimal("599.5")},
+        {"Invoice": "7", "Amount": Decimal("1.5")},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cleaned"),
+    [("${x}", "_{x}"), ("x\x07y", "xy"), ("x\x85y", "xy"), ("e\u0301", "é"), ('"$"{', "_{")],
+)
+def test_one_unsafe_cell_among_many_is_cleaned(cell, cleaned):
+    got = rows("a,b\n" + "1,x\n" * 600 + f"2,{cell}\n" + "3,x\n" * 600, PLAIN)
+    assert got[600] == {"a": "2", "b": cleaned}
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ("", {"No_": "1", "b": "$"}),
+        ("clean: {names: [{regex: '.+', replace: x}]}", {"x": ["1", "$"]}),
+        ("clean: {values: [{regex: '1', replace: one}]}", {"No_": "one", "b": "$"}),
+        (
+            "stages: [{type: rules, level: datapage, rules: [{set: {b: '{b}{{x'}}]}]",
+            {"No_": "1", "b": "_{x"},
+        ),
+    ],
+)
+def test_safe_cells_are_still_cleaned_where_the_pipeline_asks_or_changes_them(more, expected):
+    assert rows("No.,b\n1,$\n", f"read: {{format: table, columns: [b]}}\n{more}") == [expected]
+
+
+def test_a_lookup_s_cells_are_cleaned_on_safe_rows(tmp_path):
+    (table := tmp_path / "notes.csv").write_text("b,Note\nx,${y}\n")
+    stages = f"stages: [{{type: lookup, level: datapage, table: '{table}', key: b}}]"
+    got = rows("a,b\n1,x\n", f"read: {{format: table, columns: [b]}}\n{stages}")
+    assert got == [{"a": "1", "b": "x", "Note": "_{y}"}]
+
+
+def test_names_that_mean_something_to_python_are_only_names():
+    got = rows("__class__,__dict__,a b\n1,2,3\n", PLAIN)
+    assert got == [{"__class__": "1", "__dict__": "2", "a b": "3"}]
+
+
+def test_rows_share_their_names_memory():
+    tags = unfilled_row(*"abcdefghij").copy()
+    assert list(tags) == [*"abcdefghij"]
+    assert sys.getsizeof(tags) < 0.7 * sys.getsizeof(dict.fromkeys(tags))

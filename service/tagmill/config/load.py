@@ -164,7 +164,7 @@ def _typed_tags(pipeline: Pipeline, settings: Settings) -> Iterator[tuple[str, K
     """All that the pipeline names, but for those that pass through from events as they come."""
     vocabulary = pipeline.scope.tags
     for tag, kind in vocabulary.kinds.items():
-        if tag not in settings.events.tags or vocabulary.column(tag)[1]:
+        if tag not in settings.events.tags or vocabulary.is_typed(vocabulary.own_name(tag)):
             yield tag, kind
 
 

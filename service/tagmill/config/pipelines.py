@@ -172,6 +172,7 @@ def _compile_stage(scope: Scope, stage: Stage) -> NamedStep:
             f"only `rules` and `lookup` may follow a `sequence` stage. {fix}", "type"
         )
     scope.stage = stage.label
+    scope.datapage_tags_stay &= stage.leaves_datapage_tags()
     when = None
     with scope.at("when"):
         if stage.when:

@@ -62,7 +62,11 @@ def safe_name(name: str) -> str:
 
 def _plainly_safe(json: bytes) -> bool:
     """Whether `safe_text` would change no text in it. JSON escapes the low control characters."""
-    return json.isascii() and not (_BACKSLASH in json or _DOLLAR in json or _DELETE in json)
+    if _BACKSLASH in json:
+        return False
+    if json.isascii() and not (_DOLLAR in json or _DELETE in json):
+        return True
+    return safe_text(text := json.decode()) == text
 
 
 class _Chain:
@@ -110,23 +114,30 @@ class Cleaner:
         self._renames: dict[tuple[str, ...], Renames] = {}
         self._shapes_size = 0
         self._only_builtin = not (value_changes or most)
+        self._trusts_columns = self._only_builtin and scope.datapage_tags_stay
         self._kept_texts = set() if self._texts_by_tag else self._texts.kept
 
     def name(self, name: str) -> str:
         return name if name in self._names.kept else self._names.clean(name)
 
     def tree(self, job: Job) -> None:
-        nodes: list[Job | Node] = [job]
-        for node in nodes:
-            if node.children:
-                nodes += node.children
-            if node.attributes:  # sequences share these
-                node.attributes = self.tags(node.attributes.copy())
+        documents = [document for group in job.children for document in group.children]
+        nodes: list[Job | Node] = [job, *job.children, *documents]
+        if not (self._trusts_columns and job.safe_columns):
+            for document in documents:
+                nodes += document.children
+        elif not self._names.kept.issuperset(job.safe_columns):
+            for document in documents:
+                for datapage in document.children:
+                    datapage.tags = self._renamed(datapage.tags)
         for start in range(0, len(nodes), _AT_ONCE):
             some = nodes[start : start + _AT_ONCE]
-            if not self._are_clean([node.tags for node in some]):
-                for node in some:
+            clean = self._are_clean([node.tags for node in some])
+            for node in some:
+                if not clean:
                     node.tags = node.tags and self.tags(node.tags)
+                if node.attributes:  # sequences share these
+                    node.attributes = self.tags(node.attributes.copy())
 
     def _are_clean(self, tags: list[Tags]) -> bool:
         """Whether they surely need no change, as the rows of a table mostly do not."""
@@ -157,6 +168,9 @@ class Cleaner:
                 blank = blank or cleaned is None
             if blank:
                 tags = {name: value for name, value in tags.items() if value is not None}
+        return self._renamed(tags)
+
+    def _renamed(self, tags: dict[str, Any]) -> dict[str, Any]:
         names = tuple(tags)
         renames = self._renames.get(names)
         if renames is None:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tagmill.engine.clean import Cleaner
+from tagmill.engine.encoding import Encoder
 from tagmill.engine.expressions.program import Program, indent
-from tagmill.engine.publishing import Publisher, check_output_size
 from tagmill.engine.scope import Scope, Step
 from tagmill.engine.selection import prepare_to_publish
 from tagmill.engine.stages.base import Dropped
@@ -65,7 +65,7 @@ class Pipeline:
         self.settings = settings
         self.scope = scope
         self.cleaner = cleaner
-        self.publisher = Publisher(name, scope.limits, may_cut=not splitting)
+        self.encoder = Encoder(name, scope.limits, may_cut=not splitting)
         checking = [("template", check.run)] if check else []
         cleaning = ("clean", _cleaning(cleaner, check.required, scope.keep_unselected))
         self._split = _in_turn(scope, splitting) if splitting else None
@@ -78,21 +78,11 @@ class Pipeline:
             if split:
                 split(job)
                 if job.sequences:
-                    return self._run_sequences(job, time_ms)
+                    return self.encoder.sequences(job, self._finish, time_ms)
             finish(job)
         except Dropped:
-            return self.publisher.removed(job.file, time_ms)
-        return self.publisher.created(job, time_ms)
-
-    def _run_sequences(self, job: Job, time_ms: int | None) -> list[Event]:
-        events: list[Event] = []
-        size = 0
-        for sequence in job.sequences or ():
-            self._finish(sequence)
-            events += self.publisher.created(sequence, time_ms)
-            size += len(events[-1][1])
-            check_output_size(size, self.scope.limits.output_bytes)
-        return events
+            return self.encoder.removed(job.file, time_ms)
+        return self.encoder.created(job, time_ms)
 
 
 def _cleaning(cleaner: Cleaner, required: list[str], keep_unselected: bool) -> Step:

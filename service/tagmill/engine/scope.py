@@ -45,6 +45,7 @@ class Scope:
         self.stage = ""  # the name of the one being compiled
         self.after_sequence = False
         self.sequences_need_places = False  # a stage after `sequence` asks about the whole job
+        self.datapage_tags_stay = True  # no stage changes them
         self.rules: list[tuple[str, str]] = []  # each rule's stage and name
         self.rule_matches: list[int] = []  # and how often it has matched
         self._where: KeyPath = ()

@@ -1,6 +1,7 @@
 """Walks and measures the tree, and cuts runs of nodes."""
 
 from collections.abc import Iterator
+from itertools import compress, islice, pairwise
 from typing import Any
 
 from tagmill.model.tree import LEVELS, Job, Level, Node, Place, Value
@@ -71,15 +72,7 @@ def cut(nodes: list[Node], verdicts: Iterator[object], ends: bool) -> list[list[
 
     An unselected node has no verdict, and stays with the selected node before it.
     """
-    runs: list[list[Node]] = []
-    start = 0
-    first = True
-    previous: object = False
-    for index, node in enumerate(nodes):
-        if node.selected:
-            verdict = next(verdicts)
-            if (previous if ends else verdict) and not first:
-                runs.append(nodes[start:index])
-                start = index
-            first, previous = False, verdict
-    return [*runs, nodes[start:]] if nodes else []
+    selected = [index for index, node in enumerate(nodes) if node.selected]
+    own = list(islice(verdicts, len(selected)))
+    bounds = [0, *compress(selected[1:], own if ends else own[1:]), len(nodes)]
+    return [nodes[start:stop] for start, stop in pairwise(bounds)] if nodes else []

@@ -1,6 +1,6 @@
 """A template's declaration of one tag, and the conversion of values to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, tzinfo
 from decimal import Decimal
 from functools import partial
@@ -12,13 +12,22 @@ from msgspec import Meta
 
 from tagmill.model import dates
 from tagmill.model.errors import Code, EventError, SettingError, quote, suggest
-from tagmill.model.numbers import check_digits, integer_parser, number_parser, whole_number
+from tagmill.model.numbers import (
+    check_digits,
+    dot_is_decimal,
+    integer_parser,
+    number_parser,
+    plain_numbers,
+    whole_number,
+)
+from tagmill.model.padded import Padded
 from tagmill.model.settings import Section, listed
 from tagmill.model.tree import Scalar, Value
 from tagmill.model.values import NUMERIC, Kind, Type, to_text
 
 # Gives None for a value that means "absent", and raises EventError for a wrong one.
 Converter = Callable[[Any], Value | None]
+ColumnConverter = Callable[[Sequence[Any]], list[Any]]
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 Texts = str | list[str]
@@ -106,6 +115,18 @@ def converter(name: str, tag: Tag, digits: int, semicolons: bool = False) -> Con
     return several if tag.many else one
 
 
+def column_converter(name: str, tag: Tag, digits: int, semicolons: bool) -> ColumnConverter:
+    """As `converter`, for many values. Numbers that are all written plainly go in one sweep."""
+    convert = converter(name, tag, digits, semicolons)
+    numeric = tag.type in NUMERIC and not (tag.many or tag.absent)
+    fractions = tag.type == "number" and dot_is_decimal(tag.decimal, semicolons)
+
+    def convert_all(values: Sequence[Any]) -> list[Any]:
+        return (numeric and plain_numbers(values, digits, fractions)) or list(map(convert, values))
+
+    return convert_all
+
+
 def _readers(
     tag: Tag, digits: int, semicolons: bool
 ) -> tuple[Callable[[str], Scalar], Callable[[Any], Scalar]]:
@@ -139,4 +160,6 @@ def _boolean(text: str) -> bool:
 def _number(value: Any) -> int | Decimal:
     if type(value) is int or type(value) is Decimal:
         return value
+    if type(value) is Padded:
+        return value.number
     raise ValueError("is not a number")

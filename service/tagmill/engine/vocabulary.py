@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from tagmill.engine.template import Converter, Tag, Template, converter
+from tagmill.engine.template import (
+    ColumnConverter,
+    Converter,
+    Tag,
+    Template,
+    column_converter,
+    converter,
+)
 from tagmill.model.errors import Code, EventError, SettingError, quote, suggest
 from tagmill.model.numbers import check_digits
 from tagmill.model.paths import nfc
@@ -64,18 +71,21 @@ class Vocabulary:
 
     def converter(self, name: str, semicolons: bool = False) -> Converter:
         """Convert values for a tag that has been declared or named."""
-        kind = self.kinds[name]
-        tag = self.declared.get(name) or Tag(type=kind.type, many=kind.many)
-        return converter(name, tag, self._limits.digits, semicolons)
+        return converter(name, self._tag(name), self._limits.digits, semicolons)
 
     def own_name(self, outside_name: str) -> str:
         return self._spellings.get(fold(outside_name), outside_name)
 
-    def column(self, outside_name: str, semicolons: bool = False) -> tuple[str, Converter | None]:
-        """The tag for a name from outside, and its converter, if it does not pass as it is."""
-        name = self.own_name(outside_name)
-        typed = name in self.declared or name in self.used
-        return name, self.converter(name, semicolons) if typed else None
+    def is_typed(self, name: str) -> bool:
+        """Whether its values from outside are converted. Others pass as they are."""
+        return name in self.declared or name in self.used
+
+    def column(self, heading: str, semicolons: bool = False) -> tuple[str, ColumnConverter | None]:
+        """The tag for a table's heading, and the converter of its cells, if it needs one."""
+        name = self.own_name(heading)
+        if not self.is_typed(name):
+            return name, None
+        return name, column_converter(name, self._tag(name), self._limits.digits, semicolons)
 
     def admit(self, outside: dict[str, Any]) -> Tags:
         """Flatten, rename and convert tags from outside. Absent ones are left out."""
@@ -108,7 +118,7 @@ class Vocabulary:
         if all(value == values[0] for value in values):
             return values[0]
         joined = [item for v in values for item in (v if isinstance(v, list) else [v])]
-        convert = self.column(name)[1]
+        convert = self._from_outside(name)[1]
         return (convert and convert(joined)) or joined
 
     def check_count(self, count: int) -> None:
@@ -116,8 +126,16 @@ class Vocabulary:
             message = f"a node has more than {self._limits.tags:,} tags (limits.tags)"
             raise EventError(Code.TOO_LARGE, message)
 
+    def _tag(self, name: str) -> Tag:
+        kind = self.kinds[name]
+        return self.declared.get(name) or Tag(type=kind.type, many=kind.many)
+
+    def _from_outside(self, outside_name: str) -> tuple[str, Converter | None]:
+        name = self.own_name(outside_name)
+        return name, self.converter(name) if self.is_typed(name) else None
+
     def _remember(self, outside_name: str) -> tuple[str, Converter | None]:
-        column = self.column(outside_name)
+        column = self._from_outside(outside_name)
         if len(self._columns) >= _REMEMBERED_NAMES:
             self._columns.clear()
         if len(outside_name) <= 256:

@@ -1,12 +1,15 @@
 """Reads numbers as people write them. A ValueError's text completes "… which"."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import Any
 
 from tagmill.model.errors import Code, EventError
 
 _PLAIN = re.compile(r"-?[0-9]+\.[0-9]+").fullmatch
+_ALL_PLAIN = re.compile(r"(?:-?+[0-9]++\.[0-9]++\n)*").fullmatch
+_ALL_DIGITS = re.compile(r"(?:[0-9]++\n)*").fullmatch
 _WRITTEN = re.compile(r"([-+−]?) ?([0-9.,'’ \xa0\u202f]+?)([eE][-+]?[0-9]{1,9})?").fullmatch
 # Groups of two are the Indian way: 12,34,567.
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,'’ \xa0\u202f])(?:[0-9]{2,3}\1)*[0-9]{3}").fullmatch
@@ -31,17 +34,33 @@ def number_parser(
     most_digits: int, decimal: str | None = None, dot_may_group: bool = False
 ) -> Callable[[str], int | Decimal]:
     """With `dot_may_group`, 1.234 is as ambiguous as 1,234 always is."""
-    dot_is_decimal = decimal == "." or not (decimal or dot_may_group)
+    fractions = dot_is_decimal(decimal, dot_may_group)
 
     def parse(text: str) -> int | Decimal:
         if len(text) <= most_digits:
-            if dot_is_decimal and _PLAIN(text):
+            if fractions and _PLAIN(text):
                 return Decimal(text)
             if text.isdigit() and text.isascii():
                 return int(text)
         return _parse_written(text, most_digits, decimal, dot_may_group)
 
     return parse
+
+
+def dot_is_decimal(decimal: str | None, dot_may_group: bool) -> bool:
+    return decimal == "." or not (decimal or dot_may_group)
+
+
+def plain_numbers(values: Sequence[Any], most_digits: int, fractions: bool) -> list[Any] | None:
+    """What the parsers give, if all are texts like 12 or, with `fractions`, all like -1.5."""
+    if set(map(type, values)) != {str} or max(map(len, values)) > most_digits:
+        return None
+    lines = "\n".join(values) + "\n"
+    if lines.count("\n") != len(values):
+        return None
+    if _ALL_DIGITS(lines):
+        return list(map(int, values))
+    return list(map(Decimal, values)) if fractions and _ALL_PLAIN(lines) else None
 
 
 def _parse_written(

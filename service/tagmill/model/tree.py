@@ -7,6 +7,7 @@ to the children and up to the parents. So no reader of the tree has to look at a
 from collections.abc import Iterator
 from datetime import date, datetime
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -21,6 +22,8 @@ Tags = dict[str, Value]
 Level = Literal["job", "group", "document", "datapage"]
 LEVELS: tuple[Level, ...] = ("job", "group", "document", "datapage")
 NodeLevel = Literal["group", "document", "datapage"]
+
+_is_selected = attrgetter("selected")
 
 
 class Place(Struct, gc=False):
@@ -99,6 +102,8 @@ class Job(Struct, gc=False, eq=False):
     sequences: "Iterator[Job] | None" = None  # and this on the job that it splits
     observer: Observer | None = None
     content: Any = None  # what was fetched for the pipeline's `read`
+    # The names of all datapages' tags, if their reader saw that every text in them is safe.
+    safe_columns: list[str] | None = None
     place: Place | None = None
     selected_place: Place | None = None
 
@@ -133,8 +138,9 @@ def settle(parent: Job | Node) -> None:
         if not node.children:
             continue
         if node.selected:
-            settle(node)
-            node.selected = any(child.selected for child in node.children)
+            if node.children[0].number is None:  # datapages have nothing below them to settle
+                settle(node)
+            node.selected = any(map(_is_selected, node.children))
         else:
             for below in descendants(node):
                 below.selected = False

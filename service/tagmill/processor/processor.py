@@ -12,9 +12,9 @@ from typing import Any
 from msgspec import Struct
 
 from tagmill.config.load import Config
+from tagmill.engine.encoding import check_output_size
 from tagmill.engine.intake import take_in
 from tagmill.engine.pipeline import Pipeline
-from tagmill.engine.publishing import check_output_size
 from tagmill.events.arrival import Arrival, Skip
 from tagmill.events.dead_letter import Failure, replay_marks
 from tagmill.events.decoding import Decoder, Item
@@ -129,10 +129,10 @@ class Processor:
             if may_be_large and value and LARGE_MESSAGE_BYTES < len(value) <= limits.message_bytes:
                 deferred = _deferred(message, [])
                 break
+            items: Any = decode(value, headers)
             time_ms, only = message.timestamp, None
             if headers:
-                time_ms, only = replay_marks(message)
-            items: Any = decode(value, headers)
+                time_ms, only = replay_marks(message, len(items))
             if may_want_files and (wanted := self._wanted(items, only, time_ms)):
                 deferred = _deferred(message, wanted)
                 break
@@ -163,6 +163,7 @@ class Processor:
                         name = pipeline.name if pipeline else ""
                         failure = self._failure(position, message, error, name, time_ms)
                         failure.items = [] if len(items) > 1 else None
+                        failure.item_count = len(items)
                         outcome.failures.append(failure)
                     if failure.items is not None:
                         failure.items.append(number)
@@ -239,7 +240,7 @@ def _run(
         observer.routed(pipeline.name, job)
     if created:
         return pipeline.run(job, time_ms)
-    return pipeline.publisher.removed(job.file, time_ms, arrival.kind == "version_removed")
+    return pipeline.encoder.removed(job.file, time_ms, arrival.kind == "version_removed")
 
 
 def _reason_to_skip(item: Skip | EventError) -> str:

@@ -13,6 +13,7 @@ from tagmill.reading.formats import Reader
 from tagmill.reading.settings import Format, Read
 from tagmill.reading.unpacking import check_encoding, gunzip
 
+_GZIP_START = b"\x1f\x8b"
 _COMMON_KEYS = ("format", "checksum", "on_error")
 
 
@@ -31,7 +32,9 @@ def compile_step(read: Read, scope: Scope) -> Step:
             job.file.size, job.file.modified = content.size, content.modified
         if reader:
             data = content.data
-            if data and of_data_file and job.file.name.lower().endswith(".gz"):
+            named_gz = of_data_file and job.file.name.lower().endswith(".gz")
+            # A store hands over an object with `Content-Encoding: gzip` as it is, under any name.
+            if data and (named_gz or data.startswith(_GZIP_START)):
                 data = gunzip(data, scope.limits)
             if not data:
                 raise unreadable(f"the {'file' if of_data_file else 'sidecar'} is empty")

@@ -132,15 +132,18 @@ class _Calls(Compiler):
         program = self.program
         if why := program.refused.get("changed"):
             raise SettingError(f"changed() cannot be used here: {why}")
-        # Worked out for all nodes first, so that neither `and` nor the stage's own changes matter.
-        earlier = Program(program.scope, program.level, program.unselected_too)
-        earlier.refused = program.refused
-        source = _Calls(earlier, self.parsed).compile(value).source
+        source = self.compile(value).source
         if program.unselected_too and program.level != "job":
             source = f"{source} if {program.level}.selected else None"
-        verdicts, values = program.variable(), program.call(earlier.values(source), "job")
-        program.first(f"{verdicts} = {program.call(runtime.changes, values)}")
-        return Expression(f"{verdicts}[{program.ordinal()}]", BOOLEAN)
+        now, last, verdict = program.variable(), program.variable(), program.variable()
+        program.first(f"{last} = None")
+        # Apart from the expression, so that neither `and` nor the stage's own changes matter.
+        program.on_each_node(
+            f"{now} = {source}",
+            f"{verdict} = {now} is not None and {now} != {last}",
+            f"if {verdict}: {last} = {now}",
+        )
+        return Expression(verdict, BOOLEAN)
 
 
 FUNCTIONS: dict[str, tuple[str, Callable[..., Expression]]] = {

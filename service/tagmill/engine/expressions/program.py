@@ -44,7 +44,7 @@ class Program:
         self._preamble: dict[str, None] = {}
         self._locals: dict[str, str] = {}
         self._looked_up: dict[str, None] = {}
-        self._counts_nodes = False
+        self._on_arrival: list[str] = []
 
     def constant(self, value: Any) -> str:
         """Source for a value that is known at load."""
@@ -64,10 +64,9 @@ class Program:
         """Run a line once, before any node is visited or changed."""
         self._preamble[line] = None
 
-    def ordinal(self) -> str:
-        """Source for how many nodes were visited before this one."""
-        self._counts_nodes = True
-        return "ordinal"
+    def on_each_node(self, *lines: str) -> None:
+        """Run lines on every node that is visited, before it is tested or changed."""
+        self._on_arrival += lines
 
     def measured(self, selected: bool) -> None:
         self.first(self.call(measure, "job", str(selected)))
@@ -145,9 +144,7 @@ class Program:
 
     def _build(self, opening: list[str], body: list[str], closing: list[str]) -> Any:
         look_ups = self._look_up(*self._looked_up)
-        lines = [f"tags = {self.level}.tags", *look_ups, *body]
-        if self._counts_nodes:
-            opening, lines = [*opening, "ordinal = -1"], ["ordinal += 1", *lines]
+        lines = [f"tags = {self.level}.tags", *look_ups, *self._on_arrival, *body]
         if self.level != "job":
             located = self.call(_locate, "error", self.level)
             handler = f"except {self.constant(EventError)} as error: raise {located} from None"

@@ -1,6 +1,6 @@
 """What compiled expressions call. None is the absent value; callers test for it first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import ROUND_FLOOR, Context, Decimal, DecimalException
 from functools import reduce
 from typing import Any
@@ -106,16 +106,3 @@ def find_attribute(name: str, node: Job | Node, *ancestors: Job | Node) -> str |
             if place.attributes and name in place.attributes:
                 return place.attributes[name]
     return None
-
-
-def changes(values: Iterable[object]) -> list[bool]:
-    """For each value, whether it is there and differs from the last one that was."""
-    verdicts = []
-    last = None
-    for value in values:
-        if value is None or value == last:
-            verdicts.append(False)
-        else:
-            verdicts.append(True)
-            last = value
-    return verdicts

@@ -39,6 +39,10 @@ class Stage(Section, kw_only=True, tag_field="type", tag=str.lower):
     def compile(self, scope: Scope) -> Step:
         raise NotImplementedError
 
+    def leaves_datapage_tags(self) -> bool:
+        """If all stages do, a table's cells need not be looked at again by the cleaner."""
+        return False
+
 
 def exactly_one(settings: Section, *keys: str) -> str:
     """Which of several alternative keys is given."""

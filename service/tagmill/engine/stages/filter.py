@@ -23,6 +23,9 @@ class Filter(Stage, kw_only=True):
     datapage: Condition = None
     reset: Annotated[bool, Meta(description="First select everything again.")] = False
 
+    def leaves_datapage_tags(self) -> bool:
+        return True
+
     def compile(self, scope: Scope) -> Step:
         some_of(self, *LEVELS[1:], "reset")
         conditions = []

@@ -24,6 +24,9 @@ class Levels(Stage, kw_only=True):
     document: Annotated[Boundary | None, Meta(description="Tested on each datapage.")] = None
     group: Annotated[Boundary | None, Meta(description="Tested on each document.")] = None
 
+    def leaves_datapage_tags(self) -> bool:
+        return True
+
     def compile(self, scope: Scope) -> Step:
         some_of(self, "document", "group")
         steps = []

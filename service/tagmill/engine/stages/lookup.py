@@ -29,6 +29,9 @@ class Lookup(Stage, kw_only=True):
     sheet: Annotated[Text | None, Meta(description="The workbook's sheet, by name.")] = None
     encoding: Annotated[Text | None, Meta(description="Of a CSV file that is not UTF-8.")] = None
 
+    def leaves_datapage_tags(self) -> bool:
+        return self.level != "datapage"
+
     def compile(self, scope: Scope) -> Step:
         keys = {self.key: self.key} if isinstance(self.key, str) else self.key
         program = Program(scope, self.level)

@@ -44,6 +44,9 @@ class Rules(Stage, kw_only=True):
     rules: list[Rule]
     level: Annotated[Level, Meta(description="The nodes that the rules run on.")] = "job"
 
+    def leaves_datapage_tags(self) -> bool:
+        return self.level != "datapage"
+
     def compile(self, scope: Scope) -> Step:
         program = Program(scope, self.level)
         program.first("observer = job.observer")

@@ -1,5 +1,6 @@
 """The `sequence` stage: one job becomes several, each with its own selection."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
@@ -28,6 +29,9 @@ class Sequence(Stage, kw_only=True):
     max_datapages: Annotated[
         Positive | None, Meta(description="As many whole nodes as fit in this many datapages.")
     ] = None
+
+    def leaves_datapage_tags(self) -> bool:
+        return True
 
     def compile(self, scope: Scope) -> Step:
         sizes_of = self._compile_sizes(scope)
@@ -60,16 +64,16 @@ class Sequence(Stage, kw_only=True):
         return lambda job, nodes: list(map(len, cut(nodes, iter(test(job)), key == "ends")))
 
     def _split(self, job: Job, sizes: list[int], keep_unselected: bool) -> Iterator[Job]:
-        """Make each sequence only when it is asked for, so that one is in memory at a time."""
+        """Make each sequence only when it is asked for, and keep no hold on it."""
         job.sequences = None
         prepare_to_publish(job, keep_unselected)
-        lineages: list[Lineage] = [(group,) for group in job.children if group.selected]
+        lineages: deque[Lineage] = deque((group,) for group in job.children if group.selected)
         for _ in range(LEVELS.index(self.level) - 1):
-            lineages = [(*up, n) for up in lineages for n in up[-1].children if n.selected]
-        start = 0
+            lineages = deque((*up, n) for up in lineages for n in up[-1].children if n.selected)
+        if not keep_unselected:
+            _take_apart(job, self.level)
         for index, size in enumerate(sizes):
-            members = lineages[start : start + size]
-            start += size
+            members = [lineages.popleft() for _ in range(size)]
             part = _marked(job, members) if keep_unselected else _pruned(job, members)
             part.sequence = tree.Sequence(index, len(sizes))
             if self.every == 1:
@@ -95,6 +99,12 @@ def _selected_datapages(node: Node) -> int:
     if node.number is not None:
         return node.selected
     return sum(map(_selected_datapages, node.children))
+
+
+def _take_apart(job: Job, level: NodeLevel) -> None:
+    """Let the level's nodes go from their parents, so that events take their place in memory."""
+    for parent in nodes_at(job, LEVELS[LEVELS.index(level) - 1]):
+        parent.children = ()
 
 
 def _pruned(job: Job, members: list[Lineage]) -> Job:

@@ -24,6 +24,9 @@ class Sort(Stage, kw_only=True):
     document: Keys = []
     datapage: Keys = []
 
+    def leaves_datapage_tags(self) -> bool:
+        return True
+
     def compile(self, scope: Scope) -> Step:
         some_of(self, *LEVELS[1:])
         levels = []

@@ -2,20 +2,22 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from tagmill.model.errors import quote
 from tagmill.reading.content import unreadable
 from tagmill.reading.tables.header import HEADER_ROWS, SAMPLE_ROWS, Columns
+from tagmill.reading.unpacking import split_lines, with_line_feeds
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 SEPARATORS = "\t;|,"
 
-_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)
+_PIECE_CHARS = 32_768
+_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?[^\S\n]*$', re.IGNORECASE | re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?[\d.]+,\d+\s*")
 # A comma that is neither a decimal one nor a sentence's.
 _SEPARATING_COMMA = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
@@ -23,16 +25,36 @@ _SEPARATING_COMMA = re.compile(r"(?<!\d),(?! )|,(?![\d ])")
 csv.field_size_limit(2**31 - 1)  # the limits on files and memory bound a cell
 
 
+class Lines:
+    """A text's lines, split a piece at a time: a list of all would take twice the text's memory."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(map(split_lines, self._pieces()))
+
+    def _pieces(self) -> Iterator[str]:
+        text, start = self._text, 0
+        while start < len(text):
+            end = text.find("\n", start + _PIECE_CHARS) + 1 or len(text)
+            yield text[start:end]
+            start = end
+
+
 class Delimited:
     """The lines of a text, and the separator that makes a table of them."""
 
     typed = False
 
-    def __init__(self, lines: list[str], separator: str | None, columns: Columns) -> None:
-        if lines and (hint := _EXCEL_HINT.fullmatch(lines[0])):
-            lines[0], separator = "\n", separator or hint[1]
-        self._lines = lines
-        self.separator = separator or _by_header(lines, columns) or _by_shape(lines[:SAMPLE_ROWS])
+    def __init__(self, text: str, separator: str | None, columns: Columns) -> None:
+        text = with_line_feeds(text)
+        if hint := _EXCEL_HINT.match(text):
+            text, separator = text[hint.end() :], separator or hint[1]
+        self._lines = lines = Lines(text)
+        self.separator = (
+            separator or _by_header(lines, columns) or _by_shape(list(islice(lines, SAMPLE_ROWS)))
+        )
 
     def text_rows(self) -> Iterator[list[str]]:
         """The same rows as `rows`, for a look at a file that may be damaged further on."""
@@ -41,7 +63,7 @@ class Delimited:
     def rows(self) -> Iterator[list[str]]:
         """Refuses a quote that is never closed, which would swallow the rows after it."""
         reader = _split(self._lines, self.separator, strict=True)
-        done = 0
+        done, numbered = 0, enumerate(self._lines)
         while True:
             try:
                 for row in reader:
@@ -55,7 +77,8 @@ class Delimited:
                         "properly, so the file is cut short or damaged"
                     ) from None
             # Text after a closing quote, as in `"A" grade`, harms no other line.
-            yield from _split(self._lines[done : done + 1], self.separator)
+            line = next(line for number, line in numbered if number == done)
+            yield from _split([line], self.separator)
             done += 1
 
     def spaced_rows(self) -> Iterator[list[str]]:
@@ -66,17 +89,17 @@ class Delimited:
             yield spaced if len(spaced) == len(row) else row
 
 
-def _split(lines: list[str], separator: str, *, strict: bool = False) -> "Reader":
+def _split(lines: Iterable[str], separator: str, *, strict: bool = False) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _by_header(lines: list[str], columns: Columns) -> str | None:
+def _by_header(lines: Lines, columns: Columns) -> str | None:
     """The separator that gives a row with all the columns."""
     if not columns.names:
         return None
     for most in (SAMPLE_ROWS, HEADER_ROWS):
         for separator in SEPARATORS:
-            rows = _split([line for line in lines[:most] if separator in line], separator)
+            rows = _split((line for line in islice(lines, most) if separator in line), separator)
             if columns.find(row for row in rows if len(row) > 1) is not None:
                 return separator
         # Quoted line breaks in the header, or a table of one column.

@@ -65,6 +65,15 @@ def is_one_name_short(sample: list[TextRow], index: int) -> bool:
     )
 
 
+def may_be_a_wider_header(above: TextRow, header: TextRow) -> bool:
+    """Whether a title could as well name the columns, if every row leaves the last ones out.
+
+    `above` has the spaces after its separators, by which a sentence gives itself away.
+    """
+    is_sentence = any(cell.startswith(" ") for cell in above[1:])
+    return _filled(above) > len(header) > 1 and _is_words(above) and not is_sentence
+
+
 def _first_that_fits(rows: list[tuple[int, TextRow, int]]) -> int:
     """Each row comes with its index, and its number of filled cells."""
     width = _data_width([row for _, row, filled in rows if filled > 1])

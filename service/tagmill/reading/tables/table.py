@@ -17,8 +17,9 @@ from tagmill.reading.tables.header import (
     TextRow,
     guess_header,
     is_one_name_short,
+    may_be_a_wider_header,
 )
-from tagmill.reading.unpacking import decode_text, split_lines
+from tagmill.reading.unpacking import decode_text
 
 # A zip file, and the container of xls files and of encrypted workbooks.
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -110,6 +111,13 @@ class Table:
                 "below it. If it is the header, name every column (in R, `col.names = NA`); "
                 "if it is a title, set `columns`"
             )
+        if index:
+            above = next(islice(self._grid.spaced_rows(), places[index - 1], None))
+            if may_be_a_wider_header(above, sample[index]):
+                raise unreadable(
+                    f"both {quote(', '.join(above))} and {quote(', '.join(sample[index]))} could "
+                    "be the header; set `columns`"
+                )
         return places[index]
 
 
@@ -122,5 +130,4 @@ def _open_grid(data: bytes, layout: Layout, limits: Limits) -> Grid:
         from tagmill.reading.tables.workbook import open_sheet
 
         return open_sheet(data, layout.sheet, layout.columns, limits)
-    lines = split_lines(decode_text(data, layout.encoding))
-    return Delimited(lines, layout.separator, layout.columns)
+    return Delimited(decode_text(data, layout.encoding), layout.separator, layout.columns)

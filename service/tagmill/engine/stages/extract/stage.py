@@ -47,6 +47,9 @@ class Extract(Stage, kw_only=True):
     def text_of(self) -> str:
         return (self.of or _TEXT_OF[exactly_one(self, *_TEXT_OF)]).strip()
 
+    def leaves_datapage_tags(self) -> bool:
+        return True
+
     def compile(self, scope: Scope) -> Step:
         form = exactly_one(self, *_TEXT_OF)
         for key, forms in _GOES_WITH.items():

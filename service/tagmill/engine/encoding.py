@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Raw, json
 from msgspec.structs import replace
 
+from tagmill.engine.scope import Step
 from tagmill.events.metadata import Datapage, Document, Event, Group, Metadata, encode
 from tagmill.model.errors import Code, EventError
 from tagmill.model.settings import Limits
@@ -18,7 +19,7 @@ _NO_TAGS: dict[str, Any] = {}
 _CHILDREN: dict[type, str] = {Metadata: "groups", Group: "documents", Document: "datapages"}
 
 
-class Publisher:
+class Encoder:
     """For one pipeline. With `may_cut`, a tree that is too large becomes several events."""
 
     def __init__(self, pipeline: str, limits: Limits, may_cut: bool) -> None:
@@ -44,6 +45,21 @@ class Publisher:
         if not (self._may_cut and event.groups):
             raise self._too_large(f"sequence {job.sequence.index}" if job.sequence else "the event")
         return self._cut(event)
+
+    def sequences(self, job: Job, finish: Step, time_ms: int | None) -> list[Event]:
+        """Finish and encode each of the job's sequences in turn."""
+        values, size = [], 0
+        for sequence in job.sequences or ():
+            finish(sequence)
+            [(_, value, _)] = self.created(sequence, time_ms)
+            values.append(value)
+            size += len(value)
+            check_output_size(size, self._output_bytes)
+        # Keys come last: small objects among the nodes' remains would keep their memory in use.
+        return [
+            (_event_id(job.file, index).encode(), value, self._pipeline)
+            for index, value in enumerate(values)
+        ]
 
     def removed(self, file: File, time_ms: int | None, one_version: bool = False) -> list[Event]:
         event = Metadata(file.id, "removed", self._pipeline, file, _NO_SEQUENCE, _NO_TAGS, time_ms)
@@ -124,7 +140,11 @@ def _least_size(event: Metadata) -> int:
 
 def _number(event: Metadata, sequence: Sequence) -> None:
     event.sequence = sequence
-    event.id = f"{event.file.id}-{sequence.index}" if sequence.index else event.file.id
+    event.id = _event_id(event.file, sequence.index)
+
+
+def _event_id(file: File, index: int) -> str:
+    return f"{file.id}-{index}" if index else file.id
 
 
 def _group(node: Node) -> Group:
