@@ -76,3 +76,26 @@ groups:
         annotations:
           summary: "The watcher {{ $labels.instance }} holds {{ $value }} removals."
           runbook: docs/alerts.md#tagmillremovalsheld
+
+      # An indexer waits out any outage, so it fails by trying again and getting nothing done.
+      - alert: TagmillIndexerStalled
+        expr: |
+          (
+            sum by (job, instance) (rate(tagmill_index_retries_total[2m])) > 0
+            unless sum by (job, instance) (rate(tagmill_index_events_total[2m])) > 0
+          )
+          or sum by (job, instance) (up{job=~"tagmill-indexer.*"}) == 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The indexer {{ $labels.instance }} is down or cannot write."
+          runbook: docs/alerts.md#tagmillindexerstalled
+
+      - alert: TagmillDocumentsRefused
+        expr: |
+          tagmill_index_events_total{outcome="refused"} > 0
+          unless tagmill_index_events_total == tagmill_index_events_total offset 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "The index refused documents from {{ $labels.instance }}."
+          runbook: docs/alerts.md#tagmilldocumentsrefused

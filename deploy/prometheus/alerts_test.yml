@@ -146,3 +146,41 @@ tests:
             exp_annotations:
               summary: The watcher a holds 12 removals.
               runbook: docs/alerts.md#tagmillremovalsheld
+
+  - name: an indexer that only tries again, or is down, alerts, and a busy one does not
+    interval: 30s
+    input_series:
+      - {series: 'tagmill_index_retries_total{job="i", instance="stalled"}', values: 0+3x30}
+      - {series: 'tagmill_index_retries_total{job="i", instance="busy"}', values: 0+3x30}
+      - {series: 'tagmill_index_events_total{job="i", instance="busy"}', values: 0+9x30}
+      - {series: 'tagmill_index_retries_total{job="i", instance="blip"}', values: 0 1x29}
+      - {series: 'up{job="tagmill-indexer", instance="down"}', values: 0x30}
+      - {series: 'up{job="tagmill-indexer", instance="idle"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: TagmillIndexerStalled}
+      - eval_time: 12m
+        alertname: TagmillIndexerStalled
+        exp_alerts:
+          - exp_labels: {job: i, instance: stalled, severity: critical}
+            exp_annotations:
+              summary: The indexer stalled is down or cannot write.
+              runbook: docs/alerts.md#tagmillindexerstalled
+          - exp_labels: {job: tagmill-indexer, instance: down, severity: critical}
+            exp_annotations:
+              summary: The indexer down is down or cannot write.
+              runbook: docs/alerts.md#tagmillindexerstalled
+
+  - name: the first refused document alerts, for an hour
+    interval: 1m
+    input_series:
+      - {series: 'tagmill_index_events_total{instance="a", outcome="refused"}', values: _x5 1x80}
+      - {series: 'tagmill_index_events_total{instance="a", outcome="applied"}', values: 0+9x85}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: TagmillDocumentsRefused
+        exp_alerts:
+          - exp_labels: {instance: a, outcome: refused, severity: warning}
+            exp_annotations:
+              summary: The index refused documents from a.
+              runbook: docs/alerts.md#tagmilldocumentsrefused
+      - {eval_time: 70m, alertname: TagmillDocumentsRefused}
