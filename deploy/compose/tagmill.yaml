@@ -1,5 +1,6 @@
 # The configuration of docker-compose.yml. The containers see ./inbox as /inbox.
 # After a change: docker compose restart worker
+# Restart the indexer too, if it runs, so that a new tag gets its field.
 templates:
   files:
     Folder: {}
