@@ -48,6 +48,8 @@ def test_the_pod_logs_in_with_its_secret_passes_its_probes_and_stops_in_time(
     (container,) = pod["containers"]
     assert str(container["ports"][0]["containerPort"]) == image.settings["EXPOSE"]
     assert str(pod["securityContext"]["runAsUser"]) == image.settings["USER"]
+    assert set(container["resources"]["requests"]) == {"cpu", "memory"}
+    assert "memory" in container["resources"]["limits"]
     assert pod["terminationGracePeriodSeconds"] > GRACE_SECONDS + 10
 
     with secure_kafka(tmp_path) as kafka:

@@ -67,6 +67,13 @@ def test_prints_committed_events(settings, capsys, monkeypatch, options, shown):
 
 
 @pytest.mark.kafka
+def test_prints_a_readable_view(settings):
+    command = [TAGMILL, "tail", "--drain", "--format", "text", "--pipeline", "print"]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    assert lines == ["1970-01-01T00:00:00Z created print /b", "    Year: 2023"]
+
+
+@pytest.mark.kafka
 def test_follows_from_now_on(kafka, settings, monkeypatch):
     topic = kafka.topic()
     monkeypatch.setenv("TAGMILL_KAFKA_OUTPUT", topic)
