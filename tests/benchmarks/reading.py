@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from tagmill.config.load import parse_config
 from tagmill.demo.sample_files import invoice_csv, statements_pdf
@@ -26,6 +27,7 @@ from tests.support.tools import PROJECT
 
 PIPELINES = {"rows": "read: {format: table}", "invoices": INVOICES, "statements": STATEMENTS}
 LINES_AN_INVOICE = 10
+ROUNDS = 5  # what fresh memory costs varies severalfold on a virtual machine
 
 
 def set_up(folder, pipeline):
@@ -117,19 +119,28 @@ def measure():
         pdf = folder_with(statements_pdf(pages=5000))
         small = folder_with(invoice_csv(2), count=10_000)
 
-        csv_floor, _ = timed(dict_reader, large, "")
-        rows, rows_memory = timed(by_runner, large, "rows")
-        invoices, invoices_memory = timed(by_runner, large, "invoices")
-        tenth_invoices, _ = timed(by_runner, tenth, "invoices")
-        pdf_floor, _ = timed(pdfium_text, pdf, "")
-        statements, _ = timed(by_runner, pdf, "statements")
-        small_floor, _ = timed(in_one_process, small, "invoices")
-        small_files, _ = timed(by_runner, small, "invoices")
+        runs = [
+            [
+                timed(dict_reader, large, ""),
+                timed(by_runner, large, "rows"),
+                timed(by_runner, large, "invoices"),
+                timed(by_runner, tenth, "invoices"),
+                timed(pdfium_text, pdf, ""),
+                timed(by_runner, pdf, "statements"),
+                timed(in_one_process, small, "invoices"),
+                timed(by_runner, small, "invoices"),
+            ]
+            for _ in range(ROUNDS)
+        ]
+    csv_floor, rows, invoices, tenth_invoices, pdf_floor, statements, small_floor, small_files = (
+        median(seconds for seconds, _ in case) for case in zip(*runs, strict=True)
+    )
+    memory = max(gigabytes for run in runs for _, gigabytes in run)
     return [
         row("1,000,000 rows, CPU s", rows, "csv.DictReader", csv_floor, 4),
         row("the same as invoices with totals, CPU s", invoices, "csv.DictReader", csv_floor, 4),
         row("the same, CPU s", invoices, "100,000 rows", tenth_invoices, "about 10"),
-        row("the same, peak GB", max(rows_memory, invoices_memory), "2 GB", 2, 1),
+        row("the same, peak GB", memory, "2 GB", 2, 1),
         row("5,000 pages as statements, CPU s", statements, "pypdfium2's text", pdf_floor, 1.3),
         row("10,000 small tables, CPU s", small_files, "no child process", small_floor, 2),
     ]
