@@ -38,7 +38,7 @@ async def receiving(brokers=None, topic="arrivals", token=None, **limits):
                 post.headers = response.headers
                 return response.status, await response.json() if method == "POST" else None
 
-        post.health = receiver.health
+        post.health, post.port = receiver.health, port
         yield post
 
 
@@ -172,6 +172,25 @@ async def test_handshakes_are_answered_and_no_url_is_fetched():
 async def test_the_token(options, status):
     async with receiving(token=TOKEN) as post:
         assert (await post(SKIPPED, **options))[0] == status
+
+
+@pytest.mark.parametrize(
+    "request_head",
+    [
+        # As curl sends a token that came from a file with Windows line ends.
+        f"POST /events HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {TOKEN}\r",
+        f"POST /events?access_token={TOKEN}&site=New York HTTP/1.1\r\nHost: h",
+    ],
+)
+async def test_a_malformed_request_is_logged_without_its_token(request_head, caplog):
+    async with receiving(token=TOKEN) as post:
+        with capture_logs() as logs:
+            reader, writer = await asyncio.open_connection("127.0.0.1", post.port)
+            with closing(writer):
+                writer.write(f"{request_head}\r\n\r\n".encode())
+                assert b" 400 " in await reader.readline()
+    assert TOKEN not in caplog.text + repr(logs)
+    assert "refused a malformed request" in [line["event"] for line in logs]
 
 
 async def test_a_web_page_cannot_post_to_loopback():

@@ -5,6 +5,7 @@ a JSON object, which is the one answer that tusd, SFTPGo and Event Grid all acce
 """
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from urllib.parse import unquote
 import msgspec
 import structlog
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from tagmill.emitters.emitter import Emitter
 from tagmill.emitters.receiver_access import has_token
@@ -38,6 +40,7 @@ LISTED_ERRORS = 10  # tusd reads no more than 5 KB of an answer
 LARGE_BODY = 256 * 1024
 
 log = structlog.get_logger()
+_server_log = logging.getLogger("aiohttp.server.receive")
 _PUBLISHED, _SKIPPED, _REFUSED = map(RECEIVE_EVENTS.labels, ("published", "skipped", "refused"))
 
 
@@ -59,9 +62,13 @@ class Receiver:
         app = web.Application(client_max_size=self._most_bytes + 1)
         app.add_routes([web.post("/events", self._post), web.options("/events", self._options)])
         # An access log would show a token that came in the URL.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
+        runner = web.AppRunner(
+            app, access_log=None, logger=_server_log, shutdown_timeout=SHUTDOWN_SECONDS
+        )
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._emitter.close)
+            _server_log.addFilter(self._unless_malformed)
+            stack.callback(_server_log.removeFilter, self._unless_malformed)
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
             try:
@@ -75,6 +82,15 @@ class Receiver:
             port = runner.addresses[0][1]
             log.info("receiving at /events", host=host, port=port)
             yield port
+
+    def _unless_malformed(self, record: logging.LogRecord) -> bool:
+        """aiohttp logs each such request with a traceback that quotes it, token and all."""
+        error = record.exc_info and record.exc_info[1]
+        if not isinstance(error, HttpProcessingError | web.RequestPayloadError):
+            return True
+        if times := self._throttle.admit("malformed"):
+            log.warning("refused a malformed request", cause=type(error).__name__, times=times)
+        return False
 
     async def _watch_kafka(self) -> None:
         """Keep `/readyz` true to the facts, also while a load balancer sends no requests."""
