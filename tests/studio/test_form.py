@@ -135,6 +135,8 @@ async def test_an_edit_that_would_not_load_is_refused_with_the_reason(form_for):
     form = await form_for(LAB, NAME)
     with pytest.raises(Refusal, match='"soon" is not a number'):
         await form.edit("SetRule", rule=rule("Year", "is", "soon"))
+    with pytest.raises(Refusal, match=r"`Year\.part`: is past the sample's parts"):
+        await form.edit("SetSample", name="short.pdf")
     with pytest.raises(Refusal, match="is not a pattern"):
         await form.edit("SetCleaner", cleaning={"kind": "pattern", "find": "("})
 
@@ -185,6 +187,24 @@ async def test_names_with_more_parts_get_a_pipeline_of_their_own(form_for):
     await form.edit("AddPipeline", file=1)
     rows = (await form.look())["table"]["rows"]
     assert [(row["pipeline"], row["status"]) for row in rows] == [("lab", "ok"), ("files-2", "ok")]
+
+
+@pytest.mark.parametrize("name", ["qc-1.pdf", "(old) ~1.pdf", "[x]{a,b}*1.pdf", "a.c++", "!1.pdf"])
+async def test_a_new_pipeline_takes_its_file_whatever_signs_are_in_the_name(form_for, name):
+    form = await form_for(LAB, NAME, name)
+    await form.edit("AddPipeline", file=1)
+    assert [row["pipeline"] for row in (await form.look())["table"]["rows"]] == ["lab", "files-2"]
+
+
+async def test_a_listing_by_find_or_of_a_bucket_can_be_pasted_and_kept(form_for, tmp_path):
+    form = await form_for("", "s3://lab/rye/", "./rye/a-1.pdf")
+    await form.edit("Start")
+    await form.edit("SetPipeline", name="lab", root="./rye", include=[])
+    await form.edit("SetTag", name="Product", sample="a-1.pdf", piece={"folder": 0})
+    assert await form.tags() == [{"Product": "rye"}]
+    await form.edit("KeepTest", file=0)
+    (result,) = await run_cases(parse_config(form.text, tmp_path / "tagmill.yaml"))
+    assert result.differences == []
 
 
 async def test_a_proposal_avoids_names_that_have_another_type_in_another_pipeline(form_for):

@@ -75,7 +75,8 @@ def pasted(text: str, source: str) -> Iterator[Arrival]:
         if len(line) > Limits().path_chars:
             raise Refusal(f"Line {number}, {quote(line, 40)}, is too long for a path.")
         if address := split_address(line):
-            yield Arrival(address[1], source=address[0])
+            if not line.endswith("/"):  # a bucket's listing has its folders too
+                yield Arrival(address[1], source=address[0])
         elif tidy(source, line).names:
             yield Arrival(line, source=source)
 

@@ -11,8 +11,10 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from tagmill.config.document import Document
+from tagmill.config.pipelines import from_folder
 from tagmill.config.problems import Located
 from tagmill.model.errors import ConfigError
+from tagmill.model.paths import is_object_store
 from tagmill.studio import table
 from tagmill.studio.config_file import ConfigFile
 from tagmill.studio.folders import Confined, Folders
@@ -114,7 +116,11 @@ class Session:
         return {"revision": self._file.revision()}
 
     async def paste(self, request: Paste) -> Reply:
-        places = self._samples.add(pasted(request.lines, request.source.strip()))
+        arrivals = list(pasted(request.lines, request.source.strip()))
+        for arrival in arrivals:
+            if not is_object_store(arrival.source):  # ./x means what it will in a kept test
+                arrival.path = from_folder(self._file.path.absolute().parent, arrival.path)
+        places = self._samples.add(arrivals)
         if not places:
             raise Refusal("Type or paste a file name first.")
         return {"added": len(places), "first": places[0]}
@@ -191,7 +197,8 @@ class Session:
         draft = Draft(editor, request.pipeline, self._samples, loaded.confined, survey)
         sharers = edits.make(request.edit, draft)
         if problems := self._load(editor.text).problems:
-            raise Refusal(f"That would not work: {problems[0].message}.")
+            key = ".".join(problems[0].key.split(".")[-2:])
+            raise Refusal(f"That would not work. `{key}`: {problems[0].message}.")
         if sharers and not request.shared_too:
             raise Refusal(f"This is shared with {sharers}, which would change too.", "shared")
         return {"text": editor.text}

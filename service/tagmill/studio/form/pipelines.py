@@ -3,8 +3,6 @@
 import re
 from itertools import count
 
-from wcmatch.glob import escape
-
 from tagmill.config.load import Config
 from tagmill.events.arrival import Arrival
 from tagmill.model.errors import EventError, KeyPath
@@ -136,13 +134,18 @@ def _free_name(start: str, taken: set[str]) -> str:
     return next(name for number in count(2) if (name := f"{start}{number}") not in taken)
 
 
+def _as_glob(text: str) -> str:
+    """A pipeline's globs have no escapes, since a backslash there separates folders."""
+    return re.sub(r"[*\[\]{}\\]", "?", text)
+
+
 def _names_like(name: str, other: str) -> str:
     """A glob that takes the name and, if it can, not the other pipeline's sample."""
     (stem, extension), (other_stem, other_extension) = split_name(name), split_name(other)
     if extension and extension != other_extension:
-        return f"*{escape(extension)}"
+        return f"*{_as_glob(extension)}"
     signs, other_signs = (re.findall(r"[-_ ]", text) for text in (stem, other_stem))
     if len(signs) > len(other_signs):
-        return "*".join(["", *signs, escape(extension)])
+        return "*".join(["", *signs, _as_glob(extension)])
     start = re.match(r"\D*", stem)
-    return f"{escape(start[0] if start else '')}*{escape(extension)}"
+    return f"{_as_glob(start[0] if start else '')}*{_as_glob(extension)}"
