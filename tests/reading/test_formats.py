@@ -10,6 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from tagmill.demo.sample_files import statements_pdf, text_pdf
 from tagmill.model.errors import ConfigError
+from tagmill.reading import unpacking
 from tests.reading.pipelines import STATEMENTS, configure, datapages, read, refusal, rows
 from tests.reading.workbooks import workbook
 
@@ -42,9 +43,35 @@ def test_pdf_text_keeps_its_lines_and_hyphens():
     assert rows(data, "read: {format: pdf}") == [{}, {}]
 
 
+def test_an_unknown_character_is_not_taken_for_a_hyphen():
+    unicode = b"2 beginbfchar <47> <D842DFB7> <51> <0000> endbfchar"
+    data = text_pdf([["GG type-", "two aQb"]]).replace(b"/Type1", b"/Type1/ToUnicode 9 0 R")
+    data += b"9 0 obj <</Length %d>> stream\n%b\nendstream endobj %%%%EOF" % (len(unicode), unicode)
+    assert rows(data, PDF) == [{"Text": "𠮷𠮷 type-\ntwo a\ufffdb"}]
+
+
+def test_what_is_filled_into_a_form_is_read():
+    canvas = Canvas(file := io.BytesIO())
+    canvas.drawString(72, 700, "Order")
+    canvas.linkURL("next.pdf", (0, 0, 9, 9))
+    canvas.acroForm.textfield(name="Customer", value="Zoë")
+    canvas.acroForm.textfield(name="Note")
+    canvas.acroForm.textfield(name="Draft", value="x", annotationFlags="hidden")
+    canvas.acroForm.checkbox(name="Urgent", checked=True)
+    canvas.showPage()
+    canvas.save()
+    assert rows(file.getvalue(), PDF) == [{"Text": "Order\nCustomer: Zoë\nUrgent: Yes"}]
+
+
+def test_one_encrypted_pdf_does_not_give_its_name_to_the_next():
+    assert "encrypted" in refusal(printed(encrypt="secret"), PDF)
+    assert "has no pages" in refusal(text_pdf([]), PDF)
+
+
 def test_a_pdf_that_opens_without_a_password_is_read():
     locked = printed(encrypt=StandardEncryption("", "owner", canModify=0))
     assert rows(locked, PDF) == rows(printed() + b"\0\r\n" * 999, PDF) == [{"Text": "Grüße"}]
+    assert rows(printed() + b"<script>var obj</script>", PDF) == [{"Text": "Grüße"}]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +170,15 @@ def test_a_checksum_is_of_the_file_as_stored():
     [event] = read(packed, "read: {format: text, checksum: Sum}", name="a.gz")
     assert event["tags"] == {"Sum": sha256(packed).hexdigest()}
     assert read(b"", "read: {checksum: Sum}")[0]["tags"] == {"Sum": sha256().hexdigest()}
-    assert "cut short" in refusal(packed[:-4], TEXT, name="a.gz")
+
+
+def test_every_member_of_a_gz_file_is_read_and_checked(monkeypatch):
+    packed = gzip.compress(b"one ") + gzip.compress(b"two")
+    for kept in (100, 2):  # a large file is unpacked twice
+        monkeypatch.setattr(unpacking, "_KEPT_WHILE_COUNTING", kept)
+        assert rows(packed + bytes(512), TEXT, name="a.gz") == [{"Text": "one two"}]
+    for damaged in (packed[:-4], packed[:-12], packed[:-8] + bytes(8), packed + b"junk"):
+        assert "cut short or damaged" in refusal(damaged, TEXT, name="a.gz")
 
 
 def test_on_error():

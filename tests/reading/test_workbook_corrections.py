@@ -67,6 +67,12 @@ def test_a_padded_cell_in_a_lookup_table():
     assert table.rows == [[1, "007"], [1, 7]]
 
 
+def test_a_numeric_tag_takes_the_number():
+    data = formatted((7, "000"), (123456, "000-0000"), (1.234, "00.000"))
+    pipeline = "template: {a: {type: number, decimal: ','}}\n" + PLAIN
+    assert column(data, pipeline) == [7, 123456, Decimal("1.234")]
+
+
 def test_a_date_that_was_typed_as_digits():
     pipeline = "template: {a: {type: date, format: '%d%m%Y'}}\n" + PLAIN
     assert column(formatted((1112026, "00000000")), pipeline) == ["2026-11-01"]
