@@ -1,13 +1,16 @@
 """Brokers that are too slow, frozen, or set up so that nothing can commit."""
 
 import asyncio
+import contextlib
 import os
 import signal
 
 import pytest
+from aiokafka.protocol.api import RequestStruct, Response
+from aiokafka.protocol.types import Array, Boolean, Float64, Int16, Int32, Schema, String
 
 from tagmill.kafka.batches import Rows
-from tagmill.kafka.brokers import Place
+from tagmill.kafka.brokers import Brokers, Place
 from tagmill.kafka.faults import Fault
 from tagmill.kafka.session import Session
 from tagmill.kafka.settings import KafkaSettings
@@ -25,6 +28,40 @@ def cluster():
         yield cluster
 
 
+@pytest.fixture(scope="module")
+def arrivals(cluster):
+    return backlog(Kafka(cluster.brokers), 200, 400_000)
+
+
+TEXT = String("utf-8")
+ENTITY = ("entity", Array(("type", TEXT), ("name", TEXT)))
+
+
+class QuotaAltered(Response):
+    API_KEY, API_VERSION = 49, 0
+    SCHEMA = Schema(("throttle", Int32), ("entries", Array(("code", Int16), ("why", TEXT), ENTITY)))
+
+
+class AlterQuota(RequestStruct):
+    """Neither client library has this request."""
+
+    API_KEY, API_VERSION, RESPONSE_TYPE = 49, 0, QuotaAltered
+    CHANGES = ("changes", Array(("key", TEXT), ("value", Float64), ("remove", Boolean)))
+    SCHEMA = Schema(("entries", Array(ENTITY, CHANGES)), ("validate_only", Boolean))
+
+    def prepare(self, _versions):
+        return self
+
+
+async def limit_writing(cluster, bytes_a_second):
+    """Give tagmill a quota, or with 0 take it away."""
+    change = "producer_byte_rate", bytes_a_second, not bytes_a_second
+    request = AlterQuota([([("client-id", "tagmill")], [change])], False)
+    with contextlib.closing(Brokers(KafkaSettings(brokers=cluster.brokers))) as brokers:
+        [(code, why, _)] = (await brokers.ask_any(request)).entries
+    assert not code, why
+
+
 def test_a_frozen_broker_shows_and_does_not_hold_up_sigterm(cluster, tmp_path):
     with Job(Kafka(cluster.brokers), tmp_path) as job:
         worker = job.start().wait_ready()
@@ -37,11 +74,10 @@ def test_a_frozen_broker_shows_and_does_not_hold_up_sigterm(cluster, tmp_path):
             os.kill(cluster.pid(), signal.SIGCONT)
 
 
-def test_memory_stays_flat_while_a_backlog_cannot_be_published(cluster, tmp_path):
+def test_memory_stays_flat_while_a_backlog_cannot_be_published(cluster, arrivals, tmp_path):
     kafka = Kafka(cluster.brokers)
     # No pipeline takes these files, and a compacted topic takes no dead letter without a key.
-    topics = {"input": backlog(kafka, 200, 400_000)}
-    topics["dead_letters"] = kafka.topic(cleanup_policy="compact")
+    topics = {"input": arrivals, "dead_letters": kafka.topic(cleanup_policy="compact")}
     with Job(kafka, tmp_path, "pipelines: [{name: a, root: /elsewhere}]", **topics) as job:
         worker = job.start()
         peaks = []
@@ -49,6 +85,20 @@ def test_memory_stays_flat_while_a_backlog_cannot_be_published(cluster, tmp_path
             worker.until(lambda n=attempts: worker.metric("tagmill_transaction_aborts_total") >= n)
             peaks.append(peak_megabytes(worker.process.pid))
     assert peaks[1] < min(peaks[0] + 5, 120)
+
+
+async def test_memory_stays_flat_while_the_output_is_slow(cluster, arrivals, tmp_path):
+    await limit_writing(cluster, 1_500_000)
+    try:
+        with Job(Kafka(cluster.brokers), tmp_path, input=arrivals, compression="none") as job:
+            worker = job.start()
+            peaks = []
+            for messages in (60_000, 90_000):  # a quota lets its first ten seconds' worth through
+                worker.wait_handled(messages)
+                peaks.append(peak_megabytes(worker.process.pid))
+    finally:
+        await limit_writing(cluster, 0)
+    assert peaks[1] < min(peaks[0] + 10, 120)
 
 
 async def test_a_commit_that_outlasts_its_timeout_gets_a_longer_one(cluster):

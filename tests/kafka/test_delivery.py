@@ -2,17 +2,19 @@
 
 import asyncio
 import contextlib
+import time
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
-from tagmill.kafka import internals
+from tagmill.kafka import delivery, internals
 from tagmill.kafka.batches import Rows
 from tagmill.kafka.brokers import Place
 from tagmill.kafka.faults import Error, Fault
-from tagmill.kafka.offsets import committed_offsets
 from tagmill.kafka.session import Session
 from tagmill.kafka.settings import KafkaSettings
+from tagmill.kafka.topics import Topic
 from tagmill.kafka.writer import TooLarge
 from tests.support.kafka import unique
 
@@ -50,7 +52,7 @@ def commit(session, value, offset):
 
 async def stable_offset(session):
     place = Place(session.settings.input, 0)
-    while not (offsets := await committed_offsets(session.group, [place], stable=True)):
+    while not (offsets := await session.committed([place])):
         await asyncio.sleep(0.02)
     return offsets[place]
 
@@ -99,7 +101,7 @@ async def test_a_new_owner_gets_no_offset_while_a_transaction_may_move_it(settin
         await former.group.leave()
         async with member(settings) as owner:
             place = Place(settings.input, 0)
-            assert await committed_offsets(owner.group, [place], stable=True) == {}
+            assert await owner.committed([place]) == {}
             await former.delivery.reset()
             assert await stable_offset(owner) == 1
 
@@ -131,9 +133,9 @@ async def test_whatever_is_lost_the_stable_offset_tells_what_was_published(
     assert values(kafka, settings) == [b"before", *[b"in doubt"] * done, b"after"]
 
 
-@pytest.mark.parametrize("delivery", ["exactly_once", "at_least_once"])
-async def test_no_offset_is_committed_when_its_output_is_refused(settings, delivery):
-    async with member(replace(settings, delivery=delivery)) as session:
+@pytest.mark.parametrize("promise", ["exactly_once", "at_least_once"])
+async def test_no_offset_is_committed_when_its_output_is_refused(settings, promise):
+    async with member(replace(settings, delivery=promise)) as session:
         with pytest.raises(TooLarge):
             await commit(session, bytes(6000), 1)
         await session.delivery.reset()
@@ -149,3 +151,49 @@ async def test_refusals_teach_a_limit_that_the_broker_does_not_tell(kafka, setti
             await session.delivery.commit(output, offsets)
         await session.delivery.commit(output, offsets)
     assert len(kafka.wait_for(settings.output, 6)) == 6
+
+
+async def test_a_refusal_outweighs_the_limit_that_the_broker_tells(settings):
+    """A segment may be smaller than that, and a broker that packs a batch anew may enlarge it."""
+    async with member(settings) as session:
+        with pytest.raises(TooLarge):
+            await commit(session, bytes(6000), 1)
+        told = Topic(name=settings.output, partitions=1, limit_is_known=True)
+        session.writer.set_limits([told])
+        assert session.writer.record_bytes[settings.output] < 6100
+
+
+@pytest.mark.parametrize("codes", [(0, -1), (0, Error.OPERATION_NOT_ATTEMPTED), ()])
+async def test_a_transaction_ends_well_only_if_every_offset_was_taken(settings, codes):
+    async with member(settings) as session:
+        send = session.group.send
+
+        async def in_part(lane, request, *rest):
+            response = await send(lane, request, *rest)
+            if isinstance(request, internals.FencedOffsetCommitRequest):
+                response.topics = [(settings.input, list(enumerate(codes)))]
+            return response
+
+        session.group.send = in_part
+        with pytest.raises(Fault):
+            await commit(session, b"value", 1)
+
+
+async def test_a_longer_timeout_that_the_broker_refuses_is_shortened_again(
+    kafka, settings, monkeypatch
+):
+    monkeypatch.setattr(delivery, "LONGEST_TRANSACTION_SECONDS", 10_000)  # it allows 900
+    async with member(replace(settings, transaction_seconds=400)) as session:
+        write = session.writer.write
+
+        async def timed_out(*_):
+            later = SimpleNamespace(monotonic=lambda: time.monotonic() + 401)
+            monkeypatch.setattr(delivery, "time", later)
+            raise Fault("too late", Error.INVALID_PRODUCER_EPOCH)
+
+        session.writer.write = timed_out
+        with pytest.raises(Fault):
+            await commit(session, b"slow", 1)
+        session.writer.write = write
+        await commit(session, b"again", 1)
+    assert [record.value for record in kafka.wait_for(settings.output, 1)] == [b"again"]

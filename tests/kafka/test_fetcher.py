@@ -1,8 +1,9 @@
-"""The fetcher and the brokers' metadata, against answers that a lone test broker never gives."""
+"""The fetcher and its link to the brokers, against answers that a lone test broker never gives."""
 
 import asyncio
 import contextlib
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -97,3 +98,23 @@ async def test_a_broker_that_is_starting_does_not_make_topics_look_deleted():
         await cluster.refresh()
     assert not cluster.missing_topics
     assert cluster.leader(PLACES[0]) == ("one", 9092)
+
+
+async def test_the_time_that_a_quota_mutes_a_connection_is_no_outage(monkeypatch):
+    delays = iter([0, 0.05, 0.05])
+    throttles = iter([60_000, 0])
+
+    async def send(_request):
+        if delay := next(delays):
+            await asyncio.sleep(delay)
+        return SimpleNamespace(throttle_time_ms=next(throttles))
+
+    connection = SimpleNamespace(
+        connect=AsyncMock(), send=send, connected=lambda: True, abort=Mock(), throttled_until=0
+    )
+    monkeypatch.setattr(internals, "Connection", Mock(return_value=connection))
+    brokers = Brokers(KafkaSettings())
+    for _ in range(2):
+        await brokers.send(("one", 9092), "produce", None, 0.001)
+    with pytest.raises(Fault, match="too long"):
+        await brokers.send(("one", 9092), "produce", None, 0.001)

@@ -1,13 +1,17 @@
 import asyncio
+import contextlib
 from collections import Counter
 
 import confluent_kafka
 import pytest
-from aiokafka.client import AIOKafkaClient
+from aiokafka.conn import AIOKafkaConnection
 from aiokafka.errors import GroupLoadInProgressError
 from aiokafka.protocol.commit import OffsetFetchRequest, OffsetFetchResponse_v3
 from structlog.testing import capture_logs
 
+from tagmill.kafka.brokers import Brokers
+from tagmill.kafka.internals import LeaveGroupRequest, MemoryRecords, calc_crc32c
+from tagmill.kafka.lease import LeasedSubscriber, LeaseLost
 from tagmill.kafka.settings import KafkaSettings
 from tagmill.kafka.subscriber import Subscriber
 from tests.support.kafka import unique
@@ -114,16 +118,16 @@ async def test_a_coordinator_that_is_loading_is_not_taken_for_no_offsets(kafka, 
     async with subscriber_of(kafka, topic, group=group, max_records=6) as subscriber:
         await take(subscriber, 6)
         await subscriber.commit()
-    send, asked = AIOKafkaClient.send, Counter()
+    send, asked = AIOKafkaConnection.send, Counter()
 
-    async def loading_at_first(client, node, request, **options):
+    async def loading_at_first(connection, request, **options):
         if isinstance(request, OffsetFetchRequest):
-            asked[client] += 1
-            if asked[client] == 1:
+            asked[connection] += 1
+            if asked[connection] == 1:
                 return OffsetFetchResponse_v3(0, [], GroupLoadInProgressError.errno)
-        return await send(client, node, request, **options)
+        return await send(connection, request, **options)
 
-    monkeypatch.setattr(AIOKafkaClient, "send", loading_at_first)
+    monkeypatch.setattr(AIOKafkaConnection, "send", loading_at_first)
     async with subscriber_of(kafka, topic, group=group, to_end=True) as subscriber:
         assert await read_to_end(subscriber) == list(range(6, 10))
     assert asked
@@ -140,3 +144,68 @@ async def test_goes_on_from_the_oldest_message_that_retention_left(kafka):
         async with subscriber_of(kafka, topic, group=group, to_end=True) as subscriber:
             assert await read_to_end(subscriber) == [7, 8, 9]
     assert [entry["count"] for entry in logs] == [5]
+
+
+async def test_says_so_when_retention_overtakes_it(kafka):
+    topic = kafka.topic()
+    # Each is a fetch of its own, so the subscriber cannot have read far ahead.
+    kafka.produce(topic, [b"%d" % n + b" " * 600_000 for n in range(10)])
+    with capture_logs() as logs:
+        async with subscriber_of(kafka, topic, group=unique(), max_records=1) as subscriber:
+            seen = await take(subscriber, 1)
+            kafka.trim(topic, 9)
+            while 9 not in seen:
+                seen += await take(subscriber, 1)
+    assert [entry["count"] for entry in logs] == [10 - len(seen)]
+
+
+async def test_a_place_past_the_end_is_read_from_the_start(kafka):
+    topic = kafka.topic()
+    kafka.produce(topic, numbered(0, 3))
+    async with subscriber_of(kafka, topic, offsets={0: 50}) as subscriber:
+        assert await take(subscriber, 3) == [0, 1, 2]
+
+
+async def test_a_marker_that_compaction_has_emptied_is_passed(kafka, monkeypatch):
+    topic = kafka.topic()
+    for number in range(2):
+        kafka.produce(topic, numbered(number, number + 1))
+
+    def first_as_empty_marker(data):
+        if not data.startswith(bytes(8)):
+            return MemoryRecords(data)
+        header = bytearray(data[:57] + bytes(4))
+        header[8:12], header[21:23] = (49).to_bytes(4), (0x30).to_bytes(2)
+        header[17:21] = calc_crc32c(header[21:]).to_bytes(4)
+        return MemoryRecords(bytes(header) + data[12 + int.from_bytes(data[8:12]) :])
+
+    monkeypatch.setattr("aiokafka.consumer.fetcher.MemoryRecords", first_as_empty_marker)
+    async with subscriber_of(kafka, topic, to_end=True) as subscriber:
+        assert await read_to_end(subscriber) == [1]
+
+
+async def test_an_evicted_member_has_no_lease_even_while_its_group_is_empty(kafka):
+    topic, group = kafka.topic(), unique()
+    kafka.produce(topic, numbered(0, 1))
+    settings = KafkaSettings(brokers=kafka.brokers)
+    async with LeasedSubscriber(settings, topic, group=group) as member:
+        await take(member, 1)
+        [described] = kafka.admin.describe_consumer_groups([group])[group].result().members
+        with contextlib.closing(Brokers(settings)) as brokers:
+            await brokers.ask_any(LeaveGroupRequest(group, described.member_id))
+        for _ in range(2):  # from the first refusal on, aiokafka commits as no member at all
+            with pytest.raises(LeaseLost):
+                await member.confirm()
+    assert kafka.committed(group, topic) == {}
+
+
+async def test_a_batch_is_bounded_in_bytes_however_well_it_was_packed(kafka):
+    topic = kafka.topic()
+    producer = confluent_kafka.Producer(kafka.options | {"compression.type": "zstd"})
+    for n in range(600):
+        producer.produce(topic, b"%d" % n + b" " * 100_000)
+    producer.flush()
+    async with subscriber_of(kafka, topic, to_end=True) as subscriber:
+        batches = [[record.offset for record in records] async for records in subscriber]
+    assert [offset for batch in batches for offset in batch] == list(range(600))
+    assert max(map(len, batches)) < 200

@@ -13,7 +13,6 @@ from tagmill.kafka.internals import (
     AIOKafkaClient,
     CoordinationType,
     FetchRequest,
-    OffsetFetchRequest,
     Record,
 )
 from tagmill.kafka.settings import KafkaSettings
@@ -66,21 +65,6 @@ async def ask_coordinator(
         return answer
 
     return await retrying(attempt)
-
-
-async def committed_offsets(
-    client: AIOKafkaClient, group: str, topic: str, partitions: list[int]
-) -> dict[int, int]:
-    """aiokafka's own call takes "the coordinator is loading" for "there are no offsets"."""
-    request = OffsetFetchRequest(group, [(topic, partitions)])
-    answer = await ask_coordinator(client, CoordinationType.GROUP, group, request)
-    offsets = {}
-    for _, places in answer.topics:
-        for partition, offset, _, code in places:
-            raise_for(code)
-            if offset >= 0:
-                offsets[partition] = offset
-    return offsets
 
 
 async def record_at(client: AIOKafkaClient, place: TopicPartition, offset: int) -> Record | None:

@@ -80,13 +80,22 @@ class ExactlyOnce:
         """Take a new epoch if the last one failed. The coordinator ends what that left open."""
         if self._producer is None:
             await self._require_kip_447()
-            request = internals.InitProducerIdRequest(
-                self.transactional_id, int(self._seconds * 1000)
-            )
-            given = await self._ask(request, "start a transactional producer")
+            given = await self._new_epoch()
             self._producer = Producer(
                 self.transactional_id, given.producer_id, given.producer_epoch, Counter()
             )
+
+    async def _new_epoch(self) -> Any:
+        while True:
+            timeout_ms = int(self._seconds * 1000)
+            request = internals.InitProducerIdRequest(self.transactional_id, timeout_ms)
+            try:
+                return await self._ask(request, "start a transactional producer")
+            except Unavailable:
+                if self._seconds <= self._usual_seconds:
+                    raise
+                # The timeout that we lengthened may be above the broker's own limit.
+                self._seconds = max(self._usual_seconds, 0.75 * self._seconds)
 
     async def close(self) -> None:
         """Return once readers can see the last commit, and no transaction of ours holds them up."""
@@ -103,7 +112,8 @@ class ExactlyOnce:
         except Fault as fault:
             # A huge file or a slow broker must not meet the same timeout for ever.
             if fault.code in _TIMED_OUT and time.monotonic() - began > self._seconds:
-                self._seconds = min(4 * self._seconds, LONGEST_TRANSACTION_SECONDS)
+                longest = max(self._usual_seconds, LONGEST_TRANSACTION_SECONDS)
+                self._seconds = min(4 * self._seconds, longest)
             raise
         if self._seconds > self._usual_seconds > 4 * (time.monotonic() - began):
             self._seconds = self._usual_seconds
@@ -176,5 +186,7 @@ class ExactlyOnce:
 def _worst(response: Any) -> int:
     """The code that explains a response with one for each partition."""
     topics = response.errors if hasattr(response, "errors") else response.topics
-    codes = {entry[1] for _, entry in by_place(topics)}
-    return int(max(codes - {Error.OPERATION_NOT_ATTEMPTED}, default=max(codes)))
+    codes = {entry[1] for _, entry in by_place(topics)} or {Error.UNKNOWN_SERVER_ERROR}
+    return int(
+        max(codes, key=lambda code: (code != 0, code != Error.OPERATION_NOT_ATTEMPTED, code))
+    )

@@ -8,8 +8,9 @@ from tagmill.model.errors import Unavailable
 
 
 class Error(IntEnum):
-    """The codes that we tell apart, by their names in Kafka's protocol."""
+    """The codes that we tell apart, or that aiokafka has no name for, as Kafka names them."""
 
+    UNKNOWN_SERVER_ERROR = -1
     OFFSET_OUT_OF_RANGE = 1
     CORRUPT_MESSAGE = 2
     UNKNOWN_TOPIC_OR_PARTITION = 3
@@ -32,6 +33,7 @@ class Error(IntEnum):
     OPERATION_NOT_ATTEMPTED = 55
     UNSUPPORTED_COMPRESSION_TYPE = 76
     MEMBER_ID_REQUIRED = 79
+    GROUP_MAX_SIZE_REACHED = 81
     INVALID_RECORD = 87
     UNSTABLE_OFFSET_COMMIT = 88
     PRODUCER_FENCED = 90

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from aiokafka.client import AIOKafkaClient, CoordinationType
 from aiokafka.conn import AIOKafkaConnection, collect_hosts, create_conn, get_ip_port_afi
+from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.coordinator.protocol import ConsumerProtocol
 from aiokafka.protocol.admin import CreateTopicsRequest, DescribeConfigsRequest
 from aiokafka.protocol.api import Request, RequestStruct, Response
@@ -85,6 +86,7 @@ __all__ = [
     "decode_varint",
     "get_ip_port_afi",
     "is_abort_marker",
+    "is_member",
     "read_records",
 ]
 
@@ -135,6 +137,10 @@ def read_records(batch: bytes) -> list[Record]:
 def is_abort_marker(control_batch: Any) -> bool:
     """A marker's key is a version and a type. Compaction may leave its batch with no record."""
     return any(marker.key[2:4] == b"\0\0" for marker in control_batch)
+
+
+# Its own raises for an emptied batch, and a compacted topic could then never be read past that.
+PartitionRecords._contains_abort_marker = staticmethod(is_abort_marker)
 
 
 _TEXT = CompactString("utf-8")
@@ -244,6 +250,11 @@ class TopicsRequest(Request[MetadataRequest_v4 | _MetadataRequest8]):  # type: i
 
     def build(self, version: Any) -> Any:
         return version(*self._fields[: len(version.SCHEMA.fields)])
+
+
+def is_member(consumer: Any) -> bool:
+    """Once evicted, a consumer commits as an outsider, which a group that is empty allows."""
+    return bool(consumer._coordinator.generation >= 0)
 
 
 async def abandon(owner: Any) -> None:

@@ -1,11 +1,11 @@
 """A subscriber for callers whose writes must not overlap those of a partition's next owner."""
 
-import asyncio
 import time
+from typing import Any
 
-from aiokafka import errors
-
+from tagmill.kafka.settings import KafkaSettings
 from tagmill.kafka.subscriber import Record, Subscriber
+from tagmill.model.errors import Unavailable
 
 # A confirmation holds for this long. The group waits several times longer for a silent member.
 _LEASE_SECONDS = 2
@@ -18,8 +18,11 @@ class LeaseLost(Exception):
 class LeasedSubscriber(Subscriber):
     """Needs a group, and a `commit` after each batch."""
 
-    _batch_starts: dict[int, int]
-    _confirmed = float("-inf")
+    def __init__(self, settings: KafkaSettings, topic: str, *, group: str, **options: Any) -> None:
+        # What we were handed before a break may be unhandled, or undone by another member.
+        super().__init__(settings, topic, group=group, rewinds=True, **options)
+        self._batch_starts: dict[int, int] = {}
+        self._confirmed = float("-inf")
 
     async def poll(self, seconds: float = 1) -> list[Record]:
         records = await super().poll(seconds)
@@ -29,24 +32,13 @@ class LeasedSubscriber(Subscriber):
     async def confirm(self) -> None:
         """Raise LeaseLost unless the batch in hand has been ours without a break."""
         # The loop asks again where the process was frozen while the answer lay waiting.
-        while (now := time.monotonic()) - self._confirmed > _LEASE_SECONDS:
-            self._require_partitions()
-            # Only a current member may commit, and all that precedes the batch is handled.
-            starts = {self._place_of(number): at for number, at in self._batch_starts.items()}
-            assert self._consumer
+        while self._batch_starts and (now := time.monotonic()) - self._confirmed > _LEASE_SECONDS:
             try:
-                async with asyncio.timeout(self._seconds):
-                    await self._consumer.commit(starts)
-            except (errors.KafkaError, TimeoutError):
+                # Only a current member may commit, and all that precedes the batch is handled.
+                if not await self.commit_at(self._batch_starts):
+                    raise LeaseLost
+            except Unavailable:
                 raise LeaseLost from None
             self._confirmed = now
-        self._require_partitions()
-
-    def _require_partitions(self) -> None:
-        if not self._batch_starts.keys() <= set(self._membership.reading):
+        if not self._batch_starts.keys() <= set(self.partitions):
             raise LeaseLost
-
-    def _starting_offset(self, number: int, beginning: int) -> int:
-        """Always the group's: what we were handed since may be unhandled, or undone by another."""
-        self._positions.pop(number, None)
-        return super()._starting_offset(number, beginning)

@@ -1,13 +1,15 @@
 """Where partitions begin and end, and where the group has got to in them."""
 
+import asyncio
+import contextlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 
 from tagmill.kafka import internals
-from tagmill.kafka.brokers import Address, Brokers, Place, by_place, by_topic, together
-from tagmill.kafka.faults import Error, check
-from tagmill.kafka.group import Group
+from tagmill.kafka.brokers import Address, Brokers, Place, Role, by_place, by_topic, together
+from tagmill.kafka.faults import Error, Fault, check
+from tagmill.kafka.settings import KafkaSettings
 
 
 class Edge(IntEnum):
@@ -33,7 +35,7 @@ async def edge_offsets(brokers: Brokers, places: Iterable[Place], edge: Edge) ->
 
 
 async def committed_offsets(
-    group: Group, places: Iterable[Place], *, stable: bool
+    brokers: Brokers, group: str, places: Iterable[Place], *, stable: bool
 ) -> dict[Place, int | None]:
     """Each partition's committed offset, or None where it has none.
 
@@ -42,12 +44,12 @@ async def committed_offsets(
     topics = by_topic((place, place.partition) for place in places)
     if stable:
         tagged: list[object] = [(*topic, {}) for topic in topics]
-        request = internals.StableOffsetFetchRequest(group.name, tagged, True, {})
+        request = internals.StableOffsetFetchRequest(group, tagged, True, {})
     else:
-        request = internals.OffsetFetchRequest(group.name, topics)
-    response = await group.send("commit", request)
-    # A coordinator that is still loading says so only here, and lists no offsets.
-    check(response.error_code, f"give the offsets of the group {group.name}")
+        request = internals.OffsetFetchRequest(group, topics)
+    response = await brokers.send(await brokers.coordinator(Role.GROUP, group), "commit", request)
+    # A coordinator that is still loading says so only here, which aiokafka's own call overlooks.
+    check(response.error_code, f"give the offsets of the group {group}")
     offsets = {}
     for place, entry in by_place(response.topics):
         offset, code = entry[1], entry[4 if stable else 3]
@@ -55,3 +57,15 @@ async def committed_offsets(
             check(code, f"give the group's offset in {place.topic}")
             offsets[place] = offset if offset >= 0 else None
     return offsets
+
+
+async def look_up_committed(
+    settings: KafkaSettings, group: str, places: Collection[Place]
+) -> dict[Place, int | None]:
+    """Ask on a connection of its own until the coordinator answers. The caller sets a deadline."""
+    with contextlib.closing(Brokers(settings)) as brokers:
+        while True:
+            with contextlib.suppress(Fault):
+                return await committed_offsets(brokers, group, places, stable=False)
+            brokers.forget_coordinators()
+            await asyncio.sleep(0.05)

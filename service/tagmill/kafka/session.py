@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 
-from tagmill.kafka.brokers import Brokers, together
+from tagmill.kafka.brokers import Brokers, Place, together
 from tagmill.kafka.coordinators import check_group, check_transactions
 from tagmill.kafka.delivery import AtLeastOnce, ExactlyOnce
 from tagmill.kafka.faults import Fault
 from tagmill.kafka.group import Group
+from tagmill.kafka.offsets import committed_offsets
 from tagmill.kafka.settings import KafkaSettings
 from tagmill.kafka.topics import Topic, ensure_topics, find_topics
 from tagmill.kafka.writer import Writer
@@ -59,6 +60,11 @@ class Session:
         await self.brokers.refresh()
         if missing := self.brokers.missing_topics.intersection(self.topics):
             raise Fault(f"the topic {min(missing)} does not exist")
+
+    async def committed(self, places: Iterable[Place]) -> dict[Place, int | None]:
+        """The group's offsets, but for those that an open transaction may still move."""
+        stable = self.delivery.transactional_id is not None
+        return await committed_offsets(self.brokers, self.group.name, places, stable=stable)
 
     async def look_up_outputs(self) -> list[Topic]:
         try:

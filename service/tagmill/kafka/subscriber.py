@@ -10,11 +10,12 @@ import structlog
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from tagmill.events.message import Message
-from tagmill.kafka import admin
+from tagmill.kafka.brokers import Place
 from tagmill.kafka.connection import explain
 from tagmill.kafka.coordinators import check_group
 from tagmill.kafka.internals import abandon
-from tagmill.kafka.membership import Membership, new_consumer, stop_consumer
+from tagmill.kafka.membership import Membership, new_consumer, next_records, stop_consumer
+from tagmill.kafka.offsets import look_up_committed
 from tagmill.kafka.settings import KafkaSettings
 from tagmill.kafka.topics import ensure_topics
 from tagmill.model.errors import Unavailable
@@ -48,16 +49,18 @@ class Subscriber:
         start: Literal["earliest", "latest"] = "earliest",
         to_end: bool = False,
         offsets: Mapping[int, int] | None = None,
+        rewinds: bool = False,
         max_records: int = 2000,
         seconds: float = 10,
     ) -> None:
         """`start` is for partitions that neither the group nor `offsets` has a place in.
 
         With `to_end`, it is `finished` at the end offsets that it saw when it first connected.
+        With `rewinds`, it goes back to the group's offsets after each rebalance or reconnection.
         `seconds` is how long to wait for any one answer.
         """
         self._settings, self._topic, self._group = settings, topic, group
-        self._start, self._to_end = start, to_end
+        self._start, self._to_end, self._rewinds = start, to_end, rewinds
         self._max_records, self._seconds = max_records, seconds
         self._consumer: AIOKafkaConsumer | None = None
         self._membership = Membership(None)
@@ -93,11 +96,16 @@ class Subscriber:
                 yield records
 
     @property
+    def partitions(self) -> list[int]:
+        """Those that are ours. After a rebalance there are none until the next `poll`."""
+        return self._membership.reading
+
+    @property
     def lag(self) -> dict[int, int]:
         """How many offsets are still to be handed out, in each partition that is ours."""
         return {
             number: max(0, self._ends.get(number, 0) - self._positions[number])
-            for number in self._membership.reading
+            for number in self.partitions
         }
 
     @property
@@ -126,13 +134,19 @@ class Subscriber:
             for number in ours.reading
             if self._positions[number] != self._committed.get(number)
         }
-        if self._group and self._consumer and news:
-            async with self._failing_clearly(), asyncio.timeout(self._seconds):
-                # Where the group has moved on without us, a new owner repeats the batch.
-                with contextlib.suppress(errors.CommitFailedError, errors.IllegalStateError):
-                    await self._consumer.commit({self._place_of(n): at for n, at in news.items()})
-                    self._committed |= news
+        if self._group and news:
+            await self.commit_at(news)  # if the group has moved on, a new owner repeats the batch
         ours.may_hand_over.set()
+
+    async def commit_at(self, offsets: Mapping[int, int]) -> bool:
+        """Commit these, and keep the batch in hand. Return whether the group still has us."""
+        if not self._consumer or not offsets.keys() <= set(self.partitions):
+            return False
+        places = {self._place_of(number): at for number, at in offsets.items()}
+        async with self._failing_clearly(), asyncio.timeout(self._seconds):
+            if taken := await self._membership.commit(places):
+                self._committed |= offsets
+        return taken
 
     @contextlib.asynccontextmanager
     async def _failing_clearly(self) -> AsyncIterator[None]:
@@ -175,7 +189,7 @@ class Subscriber:
             await self._look_at_ends(consumer, list(map(self._place_of, numbers)))
         if self._group and not self._membership.assigned.is_set():
             await check_group(self._settings, self._group)
-            with contextlib.suppress(TimeoutError):
+            with contextlib.suppress(TimeoutError, errors.NoOffsetForPartitionError):
                 await asyncio.wait_for(consumer.getmany(), 0.01)  # raises what kept us out
 
     async def _look_at_ends(self, consumer: AIOKafkaConsumer, places: list[TopicPartition]) -> None:
@@ -190,18 +204,16 @@ class Subscriber:
         if not ours.assigned.is_set():
             return
         places = ours.places
-        if self._group and places:
-            async with admin.connect(
-                self._settings, f"read the offsets of {self._group}"
-            ) as client:
-                numbers = [place.partition for place in places]
-                self._committed = await admin.committed_offsets(
-                    client, self._group, self._topic, numbers
-                )
         async with asyncio.timeout(self._seconds):
+            if self._group and places:
+                asked = [Place(*place) for place in places]
+                found = await look_up_committed(self._settings, self._group, asked)
+                self._committed = {p.partition: at for p, at in found.items() if at is not None}
             beginnings = await consumer.beginning_offsets(places)
-        if ours.places is not places or consumer.assignment() != set(places):
-            return  # another rebalance came meanwhile
+        if not ours.still_holds(places):
+            return
+        if self._rewinds:
+            self._positions.clear()
         for place, beginning in beginnings.items():
             self._positions[place.partition] = self._starting_offset(place.partition, beginning)
             consumer.seek(place, self._positions[place.partition])
@@ -213,44 +225,54 @@ class Subscriber:
         if not known:
             is_skipping = self._start == "latest"
             return max(beginning, self._first_ends.get(number, 0) if is_skipping else 0)
-        if self._group and max(known) < beginning:
-            lost = beginning - max(known)
+        self._warn_of_loss(number, beginning - max(known))
+        return max(beginning, *known)
+
+    def _warn_of_loss(self, number: int, lost: int) -> None:
+        if self._group and lost > 0:
             log.warning(
                 "retention removed unread messages", topic=self._topic, partition=number, count=lost
             )
-        return max(beginning, *known)
 
     async def _fetch(self, consumer: AIOKafkaConsumer, seconds: float) -> list[Record]:
         ours = self._membership
         places = ours.places
         # A fetch of nothing but transaction markers moves the position, and wakes nobody.
         wait = min(seconds, 0.05) if self._to_end else seconds
-        fetched = {}
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(wait + 1):  # getmany would wait through a whole rebalance
-                fetched = await consumer.getmany(
-                    timeout_ms=wait * 1000, max_records=self._max_records
-                )
         records: list[Record] = []
-        for place, batch in fetched.items():
-            end = self._first_ends.get(place.partition, 0)
-            records += [r for r in batch if r.offset < end] if self._to_end else batch
-        if ours.places is places and consumer.assignment() == set(places):
+        try:
+            async with asyncio.timeout(wait + 1):  # getmany would wait through a whole rebalance
+                records = await next_records(consumer, wait, self._max_records)
+        except TimeoutError:
+            pass
+        except errors.OffsetOutOfRangeError as error:
+            await self._go_to_beginning(consumer, error.args[0])
+        if self._to_end:
+            records = [r for r in records if r.offset < self._first_ends.get(r.partition, 0)]
+        if ours.still_holds(places):
             for place in places:
                 await self._note_position(consumer, place)
         if records:
             ours.may_hand_over.clear()
         return records
 
+    async def _go_to_beginning(
+        self, consumer: AIOKafkaConsumer, gone: Mapping[TopicPartition, int]
+    ) -> None:
+        places = self._membership.places
+        async with asyncio.timeout(self._seconds):
+            beginnings = await consumer.beginning_offsets(list(gone))
+        if self._membership.still_holds(places):
+            for place, beginning in beginnings.items():
+                self._warn_of_loss(place.partition, beginning - gone[place])
+                consumer.seek(place, beginning)
+
     async def _note_position(self, consumer: AIOKafkaConsumer, place: TopicPartition) -> None:
         number = place.partition
         if self._to_end and self._is_at_end(number):
             consumer.pause(place)
             return
-        # `position` suspends only while an offset that was out of range is being replaced.
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(0):
-                self._positions[number] = await consumer.position(place)
+        self._positions[number] = await consumer.position(place)  # known, so this never suspends
         if self._to_end:
             self._positions[number] = min(self._positions[number], self._first_ends[number])
 

@@ -36,18 +36,21 @@ class Writer:
         self._brokers = brokers
         self._compression = compression
         self._batch_bytes: dict[str, int] = defaultdict(lambda: BATCH_BYTES)
+        self._refused_above: dict[str, int] = {}
         # A record whose `batch_size` is above this must not be written.
         self.record_bytes: dict[str, int] = defaultdict(lambda: _UNKNOWN_LIMIT)
 
     def set_limits(self, topics: Iterable[Topic]) -> None:
-        """Take the limits that the broker has told. Where it has not, refusals teach them."""
+        """Take the limits that the broker has told. Refusals teach the others, and lower ones."""
         for topic in topics:
             if topic.limit_is_known:
-                self.record_bytes[topic.name] = topic.max_message_bytes
+                learnt = self._refused_above.get(topic.name, topic.max_message_bytes)
+                self.record_bytes[topic.name] = min(learnt, topic.max_message_bytes)
 
     def forget_refusals(self) -> None:
         """A topic's limit may have been raised since."""
         self._batch_bytes.clear()
+        self._refused_above.clear()
         self.record_bytes.clear()
 
     async def write(self, output: dict[Place, Rows], producer: Producer | None) -> None:
@@ -94,7 +97,8 @@ class Writer:
     def _too_large(self, topic: str, batch: Batch) -> TooLarge:
         size = batch.plain_bytes
         if batch.records == 1:
-            self.record_bytes[topic] = min(self.record_bytes[topic], size - 1)
+            most = min(self.record_bytes[topic], size - 1)
+            self.record_bytes[topic] = self._refused_above[topic] = most
         else:
             self._batch_bytes[topic] = min(self._batch_bytes[topic], size // 2)
         return TooLarge(f"{topic} does not take {size} bytes at once. Raise its max.message.bytes.")

@@ -23,7 +23,7 @@ import structlog
 from tagmill.kafka.brokers import Place
 from tagmill.kafka.faults import Fault
 from tagmill.kafka.group import REJOIN
-from tagmill.kafka.offsets import Edge, committed_offsets, edge_offsets
+from tagmill.kafka.offsets import Edge, edge_offsets
 from tagmill.kafka.session import Session
 from tagmill.kafka.writer import TooLarge
 from tagmill.model.settings import MIB
@@ -124,9 +124,7 @@ class Committer:
             partition.close()
 
     async def _settle(self) -> None:
-        session = self._session
-        stable = session.delivery.transactional_id is not None
-        offsets = await committed_offsets(session.group, self._unsettled, stable=stable)
+        offsets = await self._session.committed(self._unsettled)
         for place, offset in offsets.items():
             if place in self.partitions and not self.partitions[place].confirm(offset):
                 self._drop(place)

@@ -49,7 +49,7 @@ class Reporter:
                 metrics.SKIPPED.labels(reason).inc(skips)
         if outcome.failures:
             self._count_dead_letters(piece)
-        if piece.timestamp:
+        if piece.timestamp and piece.timestamp > 0:  # a message with no time has -1
             metrics.EVENT_AGE.observe(max(0, time.time() - piece.timestamp / 1000))
 
     def _count_dead_letters(self, piece: Piece) -> None:

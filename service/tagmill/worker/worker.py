@@ -126,11 +126,12 @@ class _Worker:
 
     async def _reach(self, committer: Committer, ends: dict[Place, int]) -> None:
         """Wait for the whole group, so that what another member drops is still handled."""
+        brokers, group = self._session.brokers, self._session.group.name
         while True:
             await asyncio.sleep(POLL_SECONDS)
             if any(p.committed < ends.get(place, 0) for place, p in committer.partitions.items()):
                 continue
             with contextlib.suppress(Fault):
-                offsets = await committed_offsets(self._session.group, ends, stable=False)
-                if all(at is not None and at >= ends[place] for place, at in offsets.items()):
+                offsets = await committed_offsets(brokers, group, ends, stable=False)
+                if all((at := offsets.get(p)) is not None and at >= ends[p] for p in ends):
                     return
