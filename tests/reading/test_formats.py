@@ -11,6 +11,7 @@ from reportlab.pdfgen.canvas import Canvas
 from tagmill.demo.sample_files import statements_pdf, text_pdf
 from tagmill.model.errors import ConfigError
 from tagmill.reading import unpacking
+from tests.reading.pdfs import printed
 from tests.reading.pipelines import STATEMENTS, configure, datapages, read, refusal, rows
 from tests.reading.workbooks import workbook
 
@@ -18,13 +19,6 @@ PDF = "read: {format: pdf, text: Text}"
 TEXT = "read: {format: text, text: Text}"
 JSONL = "read: {format: jsonl}"
 SIDECAR = "read: {format: sidecar}"
-
-
-def printed(**options):
-    canvas = Canvas(file := io.BytesIO(), **options)
-    canvas.drawString(72, 700, "Grüße")
-    canvas.save()
-    return file.getvalue()
 
 
 def test_a_print_run_becomes_one_event_for_each_customer():
@@ -131,14 +125,15 @@ def test_json_lines():
 @pytest.mark.parametrize(
     ("line", "says"),
     [
-        ('{"a": ', "unreadable_file: datapage 2 (line 3): not JSON"),
+        ('{"a": ', "unreadable_file: datapage 2 (line 3): not JSON: it ends before"),
+        ('{"é": NaN}', 'not JSON: invalid character in "{"é": NaN}"'),
         ("[1]", "unreadable_file: datapage 2 (line 3): not a JSON object"),
         ('{"a": [[1]]}', 'unreadable_file: datapage 2 (line 3): tag "a"'),
         ('{"a":' * 100_000, "limits.nesting"),
         ('{"a":' * 5000 + "1" + "}" * 5000, "limits.nesting"),
         ('{"a": 1e999999}', "limits.digits"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_json_line_is_named(line, says):
     assert says in refusal("{}\n\n" + line, JSONL)

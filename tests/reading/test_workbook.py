@@ -53,6 +53,18 @@ def test_declared_cells_are_not_misread_by_settings_meant_for_text():
     assert rows(data, pipeline) == [row, row]
 
 
+@pytest.mark.parametrize("number", ["nan", "inf"])
+def test_what_no_spreadsheet_calls_a_number_is_a_text(number):
+    data = rewritten(formatted((7, "000;-000")), "sheet1", ("<v>7<", f"<v>{number}<"))
+    assert rows(data, PLAIN) == [{"n": "1", "a": number}]
+    assert "is not a number" in refusal(data, "template: {a: {type: number}}\n" + PLAIN)
+
+
+def test_cells_that_python_calls_equal_stay_apart():
+    data = formatted((1, "0"), (True, "General"), (1, "00"), (1, "0-0\\x"), (1, "0"))
+    assert [row["a"] for row in rows(data, PLAIN)] == ["1", "true", "01", "0-1x", "1"]
+
+
 def test_margins_titles_and_a_footer():
     lines = [[], [None, "Run 12"], [], [None, "a", "b"], [None, 1, 2], [], [None, "Total", 2]]
     pipeline = r"read: {format: table, until: ^Total, capture: {Run: 'Run (\d+)'}}"
@@ -100,6 +112,7 @@ def test_damaged_and_empty_workbooks():
     assert "truncated or damaged" in refusal(workbook(S=DATA)[:-200], PLAIN)
     assert "no workbook, or a damaged one" in refusal(b"\xd0\xcf\x11\xe0" + bytes(600), PLAIN)
     assert "damaged" in refusal(formatted((1e12, "[h]:mm")), PLAIN)
+    assert "damaged" in refusal(formatted((-1e300, "[h]:mm")), PLAIN)  # on which calamine panics
     assert "the workbook is empty" in refusal(workbook(S=[]), PLAIN)
 
 

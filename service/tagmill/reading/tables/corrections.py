@@ -12,7 +12,7 @@ from datetime import datetime, time, timedelta
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from tagmill.reading.tables.cells import cell_value
+from tagmill.reading.tables.cells import duration_text
 from tagmill.reading.tables.number_formats import padder, time_kind
 from tagmill.reading.tables.xlsx_parts import Parts
 
@@ -30,6 +30,8 @@ _NOTHING = rb"\0()"  # which XML cannot hold
 
 
 class Corrections:
+    """Finds those cells in the sheet's XML, and then mends them in its rows."""
+
     def __init__(self, parts: Parts, sheet: str) -> None:
         padders, times = _by_style(parts.formats, padder), _by_style(parts.formats, time_kind)
         padded, negative, formulas = parts.find(
@@ -53,7 +55,8 @@ class Corrections:
         is_calculated = cache(lambda: any(map(_OTHER_THAN_ZERO.search, parts.xml(sheet))))
         self._uncalculated: dict[int, list[int]] = defaultdict(list)
         for row, column, attributes, value in formulas:
-            if not (is_calculated() if b"0" in value else value and _HOLDS_TEXT.search(attributes)):
+            is_empty_text = value and _HOLDS_TEXT.search(attributes)
+            if not (is_calculated() if b"0" in value else is_empty_text):
                 self._uncalculated[row].append(column)
 
     def apply(self, rows: Iterator[list[Any]], first_column: int) -> Iterator[list[Any]]:
@@ -95,7 +98,7 @@ def _negative(days: bytes, start: datetime | None, cell: Any) -> Any:
     try:
         span = timedelta(milliseconds=round(float(days) * 86_400_000))
         if start is None:
-            return cell_value(span)
+            return duration_text(span)
         moment = start + span
     except (OverflowError, ValueError):
         return days.decode(errors="replace")

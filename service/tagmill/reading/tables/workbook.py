@@ -25,6 +25,8 @@ from tagmill.reading.tables.header import Columns
 from tagmill.reading.tables.sheet_size import check_sheet_size
 from tagmill.reading.tables.xlsx_parts import Parts
 
+_DAMAGE = (CalamineError, OSError, ValueError, OverflowError)
+
 
 class Sheet:
     separator = ","
@@ -87,7 +89,10 @@ def _explained() -> Iterator[None]:
         yield
     except PasswordError:
         raise unreadable("the workbook is encrypted; save it without a password") from None
-    except (CalamineError, OSError, ValueError, OverflowError) as error:
+    except BaseException as error:
+        # Rust's panic is no `Exception`, and its class cannot be imported.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
         raise unreadable(f"the file is no workbook, or a damaged one: {quote(error)}") from None
 
 

@@ -16,7 +16,8 @@ from tagmill.reading.content import past_limit, unreadable
 from tagmill.reading.tables.number_formats import BUILT_IN_TIMES
 
 _PIECE_BYTES = 128 * 1024
-_DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, ElementTree.ParseError)
+# The last two are for XML that is malformed, or in an unknown encoding.
+_DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, SyntaxError, LookupError)
 _PREFIX = re.compile(rb"<(\w+:)worksheet\b")
 _CELL = re.compile(rb'<c(?: r="([A-Z]{1,3})(\d{1,10})"|(?=[\s>]))([^<>]*)')
 _ROW_OR_CELL = re.compile(rb"<(row|c)\b([^<>]*)")
@@ -53,20 +54,18 @@ class Parts:
             prefix = _PREFIX.search(piece, 0, 4096)
             while piece:
                 more = file.read(_PIECE_BYTES)
-                end = piece.rfind(b"row>") if more else -1
-                piece, rest = (
-                    (piece, more) if end < 0 else (piece[: end + 4], piece[end + 4 :] + more)
-                )
+                if more and (end := piece.rfind(b"row>")) >= 0:
+                    piece, more = piece[: end + 4], piece[end + 4 :] + more
                 if prefix:
                     piece = piece.replace(b"<" + prefix[1], b"<").replace(b"</" + prefix[1], b"</")
                 yield piece
-                piece = rest
+                piece = more
 
     def find(self, sheet: str, *patterns: bytes) -> list[list[Found]]:
         """For each pattern, the cells in whose XML it matches.
 
-        A parser would take several times as long as calamine. A pattern that starts with a rare
-        character takes a thirtieth.
+        A pattern that starts with a rare character takes a thirtieth of calamine's time, far less
+        than an XML parser's calls into Python would.
         """
         try:
             return _find(self.xml(sheet), patterns)
