@@ -235,6 +235,13 @@ pipelines:
     assert form.text.startswith(text.removesuffix(" *shared\n"))
 
 
+async def test_keeping_an_object_again_renews_the_test_that_has_its_address(form_for):
+    text = f"{LAB}tests:\n  - {{path: 's3://b/{NAME}', tags: {{Batch: E6345, Year: 1999}}}}\n"
+    form = await form_for(text, f"s3://b/{NAME}")
+    await form.edit("KeepTest", file=0)
+    assert form.text == text.replace("1999", "2022, Kind: 'no'")
+
+
 async def test_keeping_a_file_leaves_a_test_that_checks_more_than_the_table_shows(form_for):
     text = f"{LAB}tests:\n  - {{path: {NAME}, events: [{{sequence: {{count: 1}}}}]}}\n"
     form = await form_for(text, NAME)

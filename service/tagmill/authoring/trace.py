@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Raw
 
 from tagmill.authoring.recorder import Recorder
-from tagmill.authoring.records import Trace as Trace
+from tagmill.authoring.records import Trace
 from tagmill.authoring.routes import trace_route
 from tagmill.authoring.snapshots import FOR_A_TERMINAL, Breadth
 from tagmill.config.load import Config

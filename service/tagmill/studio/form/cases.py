@@ -26,10 +26,17 @@ class KeepTest(Edit):
         given = _given(arrival, draft)
         case = given | _expected(draft.survey.rows[self.file])
         for index, old in enumerate(draft.editor.get("tests") or ()):
-            same_path = "path" in given and old.get("path") in (given["path"], arrival.path)
+            address = f"{arrival.source}/{arrival.path}"
+            same_path = "path" in given and old.get("path") in (
+                given["path"],
+                arrival.path,
+                address,
+            )
             same_source = old.get("source", arrival.source) == arrival.source
             if same_path and same_source and _could_be_kept(old):
                 kept = {key: old[key] for key in ("name", "path") if key in old}
+                if old["path"] == address:
+                    kept["source"] = None
                 draft.editor.put(("tests", index), case | kept)
                 return
         draft.editor.insert(("tests",), case)
