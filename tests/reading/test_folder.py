@@ -15,7 +15,7 @@ from tagmill.model.errors import EventError, Unavailable
 from tagmill.processor.processor import Processor
 from tagmill.processor.runner import Runner, check_storage
 from tagmill.reading.storage import fetcher, folder, interface
-from tests.reading.pipelines import arrival, configure
+from tests.reading.pipelines import arrival, configure, events_of
 
 TEXT = "read: {format: text}"
 LARGE = bytes(range(256)) * 10_000
@@ -124,6 +124,21 @@ async def test_a_file_that_changes_is_read_again(root, monkeypatch, writes, resu
         assert (content.data, content.size) == (result, len(result))
     else:
         assert "changed each time" in content.message
+
+
+async def test_a_small_file_that_is_overwritten_at_the_same_size_is_read_again(root, monkeypatch):
+    changed = folder._changed
+
+    def overwrite_meanwhile(*arguments):
+        monkeypatch.setattr(folder, "_changed", changed)
+        (root / "a").write_text("INSIDE")
+        return changed(*arguments)
+
+    os.utime(root / "a", (0, 0))
+    monkeypatch.setattr(folder, "_changed", overwrite_meanwhile)
+    async with Runner(configure(root, "read: {checksum: Sum}")) as runner:
+        outcome = await runner.process([arrival(root / "a")] * 2)
+    assert events_of(outcome)[0]["tags"] == {"Sum": sha256(b"INSIDE").hexdigest()}
 
 
 async def test_a_missing_root_is_an_outage(root):

@@ -109,6 +109,11 @@ def test_a_capture_loses_the_padding_of_a_fixed_width_line():
     assert rows("Name:  Ann Li    \r\n", pipeline) == [{"Name": "Ann Li"}]
 
 
+def test_a_capture_is_its_first_group():
+    pipeline = r"read: {format: text, capture: {Mass: '(\d+) (kg|g)'}}"
+    assert rows("5 kg, 7 g", pipeline) == [{"Mass": "5"}]
+
+
 def test_a_capture_has_the_pattern_deadline():
     pipeline = "read: {format: text, capture: {X: '^(a|aa)+$'}}"
     assert refusal("a" * 80 + "!", pipeline, pattern_seconds=0.05).startswith("timeout")
