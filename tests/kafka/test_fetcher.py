@@ -1,4 +1,4 @@
-"""The fetcher and its link to the brokers, against answers that a lone test broker never gives."""
+"""The fetcher and its link to the brokers, mostly on answers that a lone broker never gives."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
+from confluent_kafka import Producer
 
 from tagmill.kafka import internals
 from tagmill.kafka.batches import Rows, pack
@@ -118,3 +119,23 @@ async def test_the_time_that_a_quota_mutes_a_connection_is_no_outage(monkeypatch
         await brokers.send(("one", 9092), "produce", None, 0.001)
     with pytest.raises(Fault, match="too long"):
         await brokers.send(("one", 9092), "produce", None, 0.001)
+
+
+@pytest.mark.kafka
+async def test_a_broker_serves_topics_in_turn_and_in_any_codec(kafka):
+    topics, jumps = [kafka.topic(2), kafka.topic(2)], []
+    places = [Place(topic, number) for number in range(2) for topic in topics]
+    for (topic, number), codec in zip(places, ["gzip", "snappy", "lz4", "zstd"], strict=True):
+        producer = Producer(kafka.options | {"compression.type": codec})
+        producer.list_topics(topic)
+        producer.produce(topic, b"value" * 99, partition=number)
+        producer.flush()
+    with contextlib.closing(Brokers(KafkaSettings(brokers=kafka.brokers, input=topics))) as brokers:
+        async with fetching(brokers, lambda *jump: jumps.append(jump)) as fetcher:
+            # The first is past its partition's end.
+            cursors = [fetcher.open(*start) for start in zip(places, [7, 0, 0, 0], strict=True)]
+            await until(lambda: all(cursor.fetch_offset == 1 for cursor in cursors))
+    assert jumps == [(places[0], 7, 0)]
+    for cursor in cursors:
+        [([record], end)] = cursor.take()
+        assert (record.value, end) == (b"value" * 99, 1)

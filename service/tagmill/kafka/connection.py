@@ -76,7 +76,8 @@ async def explain(settings: KafkaSettings, error: BaseException, doing: str) -> 
         return Unavailable(
             "broker",
             f"could not {doing} in time, though a broker answers. "
-            "Check that the topic's partitions have leaders and enough replicas in sync",
+            "Check that the topic's partitions have leaders and enough replicas in sync, "
+            "and that no quota holds the client tagmill back",
         )
     return Unavailable("broker", f"could not {doing}: {str(error) or type(error).__name__}")
 

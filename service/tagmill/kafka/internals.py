@@ -10,6 +10,7 @@ import contextlib
 from typing import Any, Protocol
 
 from aiokafka.client import AIOKafkaClient, CoordinationType
+from aiokafka.codec import snappy_decode
 from aiokafka.conn import AIOKafkaConnection, collect_hosts, create_conn, get_ip_port_afi
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.coordinator.protocol import ConsumerProtocol
@@ -88,6 +89,7 @@ __all__ = [
     "is_abort_marker",
     "is_member",
     "read_records",
+    "snappy_decode",
 ]
 
 

@@ -8,7 +8,6 @@ from io import BytesIO
 from typing import Any
 
 import lz4.frame
-from aiokafka.codec import snappy_decode
 
 from tagmill.kafka import internals
 from tagmill.kafka.batches import CODEC_AT, RECORDS_AT, set_length
@@ -28,7 +27,7 @@ _LONGEST_VARINT = 5  # and no record is shorter
 _STREAMS: dict[int, Callable[[BytesIO], Any]] = {
     1: gzip.open,
     # Snappy cannot be streamed, but it packs to a twenty-second at best.
-    2: lambda packed: BytesIO(snappy_decode(packed.read())),
+    2: lambda packed: BytesIO(internals.snappy_decode(packed.read())),
     3: lz4.frame.open,
     4: zstd.open,
 }
