@@ -264,9 +264,7 @@ def _outcome(convert):
 
 @given(
     st.lists(
-        st.sampled_from(
-            ["1.234", "-0.50", "007", "-0", "1", "1.5\n2.5", "", "٣", "12345678.1", 2]
-        ),
+        st.sampled_from(["1.234", "-0.50", "007", "-0", "1", "1.5\n2.5", "", "٣", "12345678.1", 2]),
         max_size=3,
     ),
     st.sampled_from(["integer", "number"]),

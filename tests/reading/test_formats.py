@@ -75,6 +75,7 @@ def test_a_pdf_that_opens_without_a_password_is_read():
         (printed() + b"9 0 obj <<", "truncated"),
         (printed(encrypt="secret"), "encrypted"),
         (b"%PDF-1.4 nonsense %%EOF", "damaged"),
+        (text_pdf([["\x02\x03" * 1000]]), "damaged at page 1"),
         (b"<html>", "not a PDF"),
         (b"", "empty"),
     ],

@@ -71,6 +71,8 @@ def test_a_numeric_tag_takes_the_number():
     data = formatted((7, "000"), (123456, "000-0000"), (1.234, "00.000"))
     pipeline = "template: {a: {type: number, decimal: ','}}\n" + PLAIN
     assert column(data, pipeline) == [7, 123456, Decimal("1.234")]
+    pipeline = "template: {a: {type: integer}}\n" + PLAIN
+    assert column(formatted((123456, "000-0000")), pipeline) == [123456]
 
 
 def test_a_date_that_was_typed_as_digits():

@@ -68,7 +68,8 @@ def _texts(pdf: Any) -> Iterator[str]:
                     text = _unmarked(text, text_page)
                 if pdf.formenv:
                     text = "\n".join([text, *_filled_fields(pdf.formenv, page)])
-        except PdfiumError:
+        # pypdfium2 recurses over characters that have no text, and ctypes may wrap the overflow.
+        except (PdfiumError, RecursionError, ctypes.ArgumentError):
             raise unreadable(f"the PDF is damaged at page {index + 1}") from None
         yield with_line_feeds(text)
 
