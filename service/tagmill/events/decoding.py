@@ -19,7 +19,7 @@ from tagmill.events.formats import FORMATS, s3
 from tagmill.events.formats.base import Envelope, Event, Notification, attributes_of
 from tagmill.events.mapping import add_tags, is_mapped, read_mapped
 from tagmill.events.message import Headers
-from tagmill.events.parsing import as_text, drop_secrets, parse, without_secrets
+from tagmill.events.parsing import as_text, drop_secrets, parse
 from tagmill.events.settings import EventSettings
 from tagmill.events.wire import read_native
 from tagmill.model.errors import EventError, quote
@@ -77,10 +77,6 @@ class Decoder:
             return (error.with_traceback(None),)
         except RecursionError:
             return (too_large("The message is nested far deeper than limits.nesting."),)
-
-    def without_secrets(self, value: bytes) -> bytes:
-        """The bytes that a dead letter may keep."""
-        return without_secrets(value)
 
     def _decode_any(self, value: bytes, headers: Headers) -> list[Item]:
         if len(value) > self._message_bytes:

@@ -20,6 +20,7 @@ from tagmill.events.dead_letter import Failure, replay_marks
 from tagmill.events.decoding import Decoder, Item
 from tagmill.events.message import Headers, Message, PlainMessage
 from tagmill.events.metadata import Event
+from tagmill.events.parsing import without_secrets
 from tagmill.model.errors import Code, EventError
 from tagmill.model.observer import Observer
 from tagmill.model.paths import tidy
@@ -196,7 +197,7 @@ class Processor:
     def _failure(
         self, position: int, message: Message, error: Exception, pipeline: str, time_ms: int | None
     ) -> Failure:
-        value = message.value and self._decoder.without_secrets(message.value)
+        value = message.value and without_secrets(message.value)
         if not isinstance(error, EventError):
             error = _internal(error)
         # A raised error refers to this call's frames, and they to it.

@@ -14,8 +14,8 @@ from tagmill.events.dead_letter import (
     replay_marks,
     shorter_forms,
 )
-from tagmill.events.decoding import Decoder
 from tagmill.events.metadata import FILE_ID_LENGTH
+from tagmill.events.parsing import without_secrets
 from tagmill.kafka.batches import Rows, batch_size
 from tagmill.kafka.brokers import Place
 from tagmill.kafka.internals import Record
@@ -47,7 +47,6 @@ class Packer:
         self._output = settings.kafka.output
         self._dead_letters = settings.kafka.dead_letters
         self._record_bytes = record_bytes
-        self._decoder = Decoder(settings.events, settings.limits)
 
     def piece(
         self, place: Place, records: Sequence[Record], outcome: Outcome, end: int
@@ -83,7 +82,7 @@ class Packer:
             pipeline=pipeline,
             time_ms=time_ms,
             items=sorted(items) if items else None,
-            value=record.value and self._decoder.without_secrets(record.value),
+            value=record.value and without_secrets(record.value),
         )
 
     def _letter(self, place: Place, record: Record, failure: Failure) -> tuple[DeadLetter, int]:
