@@ -74,6 +74,15 @@ def test_files_and_folders_with_tags_and_one_that_is_missing(emit):
 
 
 @pytest.mark.kafka
+def test_a_folder_holds_back_only_what_the_worker_would_ignore(emit):
+    (emit.folder / "sub/old").mkdir()
+    (emit.folder / "sub/old/x.pdf").touch()
+    (emit.folder / "tagmill.yaml").write_text("ignore: [old/, /sub/, '*.yaml', '*.part']")
+    assert emit.run(".").returncode == 0
+    assert sorted(emit.paths()) == ["a b.pdf", "sub/é.pdf"]
+
+
+@pytest.mark.kafka
 def test_removed(emit):
     assert emit.run("--removed", "--source", "pc", "/gone.pdf").returncode == 0
     assert emit.arrivals() == [{"path": "/gone.pdf", "kind": "removed", "source": "pc"}]

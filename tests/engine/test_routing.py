@@ -191,3 +191,9 @@ def test_ignore_comes_before_any_pipeline_and_exclude_sees_the_path_below_the_ro
     routes = router({"root": "/r", "exclude": "OLD/*.csv"})
     paths = ["/elsewhere/a.tmp", "/r/old/a.csv", "/r/x/old/a.csv"]
     assert [taken(routes, path) for path in paths] == ["ignored", "excluded", "p0"]
+
+
+def test_an_ignored_folder_is_at_any_depth_unless_a_slash_leads_it():
+    routes = router({}, ignore=["_temporary/", "/data/old/"])
+    paths = ["/a/b/_temporary/0/x.csv", "/data/old/x.csv", "/a/data/old/x.csv", "/a_temporary/x"]
+    assert [taken(routes, path) for path in paths] == ["ignored", "ignored", "p0", "p0"]

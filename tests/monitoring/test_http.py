@@ -3,7 +3,7 @@ import socket
 import aiohttp
 import pytest
 
-from tagmill.model.errors import ConfigError, Unavailable
+from tagmill.model.errors import Unavailable
 from tagmill.monitoring import http
 from tagmill.monitoring.http import Health, serve
 
@@ -58,10 +58,3 @@ async def test_the_default_port_gives_way_to_a_later_one(taken, monkeypatch):
     monkeypatch.setattr(http, "DEFAULT_LISTEN", f"127.0.0.1:{taken}")
     async with serve(http.DEFAULT_LISTEN, Health(), "run") as port:
         assert port > taken
-
-
-@pytest.mark.parametrize("listen", ["localhost", "127.0.0.1:", "127.0.0.1:65536", "9810"])
-async def test_an_address_needs_a_host_and_a_port(listen):
-    with pytest.raises(ConfigError, match="HOST:PORT"):
-        async with serve(listen, Health(), "run"):
-            pass

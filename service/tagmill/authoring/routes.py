@@ -5,7 +5,7 @@ from tagmill.authoring.words import counted
 from tagmill.config.load import Config
 from tagmill.config.settings import PipelineSettings
 from tagmill.engine.expressions.program import Program
-from tagmill.engine.globs import compile_globs
+from tagmill.engine.globs import compile_globs, rootless
 from tagmill.engine.pipeline import Pipeline
 from tagmill.engine.routing import EXCLUDED, IGNORED, UNMATCHED, UNMATCHED_REMOVAL
 from tagmill.engine.stages.extract.parts import split_parts
@@ -86,7 +86,8 @@ def _folders(settings: PipelineSettings, job: Job) -> list[FolderName]:
 
 def _why_ignored(config: Config, arrival: Arrival) -> str:
     path = nfc(str(tidy(arrival.source, arrival.path)))
-    glob = _first_fitting(listed(config.settings.ignore), path, config)
+    written = {rootless(glob): glob for glob in listed(config.settings.ignore)}
+    glob = written[_first_fitting(list(written), path, config)]
     return f"it fits {quote(glob)} in the top-level `ignore`"
 
 

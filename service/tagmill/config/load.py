@@ -15,7 +15,7 @@ from tagmill.config.pipelines import compile_pipeline
 from tagmill.config.problems import Problems
 from tagmill.config.settings import Settings
 from tagmill.config.tables import Tables
-from tagmill.engine.globs import compile_globs
+from tagmill.engine.globs import compile_globs, rootless
 from tagmill.engine.patterns import Patterns
 from tagmill.engine.pipeline import Pipeline
 from tagmill.engine.routing import Router
@@ -96,7 +96,7 @@ def parse_config(text: str, path: Path, tables: dict[str, bytes] | Tables | None
         problems.add_unless_caused(case.problems(), "tests", index)
     problems.add_unless_caused(_across_pipelines(routes, settings))
     try:
-        ignore = compile_globs(listed(settings.ignore), patterns)
+        ignore = compile_globs(map(rootless, listed(settings.ignore)), patterns)
     except SettingError as error:
         problems.add_unless_caused([error], "ignore")
     problems.raise_any()

@@ -1,23 +1,22 @@
 """The shape of the configuration file."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
 from tagmill.engine.clean import Clean
+from tagmill.engine.globs import rootless
 from tagmill.engine.stages import AnyStage
 from tagmill.engine.template import Template
 from tagmill.events.settings import EventSettings
 from tagmill.kafka.settings import KafkaSettings
+from tagmill.model.address import DEFAULT_LISTEN, host_and_port
 from tagmill.model.errors import Code, SettingError
-from tagmill.model.settings import Limits, Section, Text
+from tagmill.model.settings import Limits, Section, Text, listed
 from tagmill.reading.settings import Read
 
 Globs = Text | list[Text]
-
-_ADDRESS = re.compile(r"[^/\s]*:(?P<port>[0-9]{1,5})").fullmatch
 
 UNFINISHED_AND_SYSTEM_FILES = (
     *("*.part", "*.partial", "*.filepart", "*.crdownload", "*.tmp"),
@@ -28,12 +27,13 @@ UNFINISHED_AND_SYSTEM_FILES = (
 class HttpSettings(Section, kw_only=True):
     """Where /metrics, /healthz and /readyz are served."""
 
-    listen: Annotated[Text, Meta(description="HOST:PORT.")] = "127.0.0.1:9810"
+    listen: Annotated[Text, Meta(description="HOST:PORT.")] = DEFAULT_LISTEN
 
     def problems(self) -> Iterator[SettingError]:
-        address = _ADDRESS(self.listen)
-        if not address or int(address["port"]) > 65535:
-            yield SettingError("is not HOST:PORT, such as 127.0.0.1:9810", "listen")
+        try:
+            host_and_port(self.listen)
+        except SettingError as error:
+            yield error
 
 
 class PipelineSettings(Section, kw_only=True):
@@ -98,3 +98,7 @@ class Settings(Section, kw_only=True):
     http: HttpSettings = field(default_factory=HttpSettings)
     limits: Limits = field(default_factory=Limits)
     tests: list[Case] = []
+
+    def ignored_anywhere(self) -> list[str]:
+        """Those of `ignore` that a sender can apply below any folder. The worker applies all."""
+        return [glob for glob in map(rootless, listed(self.ignore)) if not glob.startswith("/")]

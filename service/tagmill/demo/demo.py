@@ -16,7 +16,6 @@ from tagmill.emitters.watch.options import WatchOptions
 from tagmill.emitters.watch.watcher import run_watcher
 from tagmill.kafka.subscriber import Record, Subscriber
 from tagmill.model.errors import Unavailable
-from tagmill.model.settings import listed
 from tagmill.monitoring import metrics
 from tagmill.monitoring.signals import stop_on_signals
 from tagmill.worker.worker import run_worker
@@ -37,7 +36,7 @@ async def run_demo(*, stay: bool) -> None:
         watch = WatchOptions(
             root=str(folder / "inbox"),
             state=folder / "watch.sqlite",
-            exclude=listed(config.settings.ignore),
+            exclude=config.settings.ignored_anywhere(),
             settle=1,
         )
         story = asyncio.create_task(_tell(config, Path(watch.root), files, stay=stay))

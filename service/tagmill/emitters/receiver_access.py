@@ -7,23 +7,24 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from tagmill.model.errors import ConfigError, quote
+from tagmill.model.address import host_and_port
+from tagmill.model.errors import ConfigError, SettingError, quote
 
 TOKEN_VARIABLE = "TAGMILL_RECEIVE_TOKEN"
 
 
 def listening_address(listen: str, token: str | None) -> tuple[str, int]:
     """Split HOST:PORT. Without a token, only loopback is allowed."""
-    host, colon, port = listen.rpartition(":")
-    if not colon or not port.isdecimal() or len(port) > 5 or int(port) > 65535:
-        raise ConfigError(f"--listen: {quote(listen)} is not HOST:PORT, like 127.0.0.1:9820")
-    host = host.strip("[]")
+    try:
+        host, port = host_and_port(listen, "127.0.0.1:9820")
+    except SettingError as error:
+        raise ConfigError(f"--listen: {error.message}") from None
     if not token and not _is_loopback(host):
         raise ConfigError(
             f"--listen: other machines could post to {quote(listen)}, so it needs a token. "
             f"Give --token-file or set {TOKEN_VARIABLE}."
         )
-    return host, int(port)
+    return host, port
 
 
 def _is_loopback(host: str) -> bool:

@@ -22,6 +22,12 @@ def _tidy(glob: str) -> str:
     return glob + "**" if glob.endswith("/") else glob
 
 
+def rootless(glob: str) -> str:
+    """For a glob with no root to start from: its folders are at any depth, unless "/" leads it."""
+    glob = _tidy(glob)
+    return f"**/{glob}" if glob.find("/") > 0 else glob
+
+
 def _ending(glob: str) -> str | None:
     """The literal rest of a glob such as `*.pdf`."""
     return (

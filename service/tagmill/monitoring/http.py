@@ -10,10 +10,10 @@ import structlog
 from aiohttp import web
 from prometheus_client import generate_latest
 
-from tagmill.model.errors import ConfigError, Unavailable, quote
+from tagmill.model.address import DEFAULT_LISTEN, host_and_port
+from tagmill.model.errors import Unavailable
 from tagmill.monitoring.metrics import registry_for
 
-DEFAULT_LISTEN = "127.0.0.1:9810"
 SPARE_PORTS = 64
 
 
@@ -78,14 +78,12 @@ async def serve(listen: str, health: Health, command: str) -> AsyncIterator[int]
 
 
 async def _bind(runner: web.AppRunner, listen: str) -> None:
-    host, colon, digits = listen.rpartition(":")
-    if not colon or not digits.isdecimal() or int(digits) > 65535:
-        raise ConfigError(f"http.listen: {quote(listen)} is not HOST:PORT, like {DEFAULT_LISTEN}")
+    host, first = host_and_port(listen)
     # Several processes on one machine start with no setting: each takes the next free port.
-    last = int(digits) + (SPARE_PORTS if listen == DEFAULT_LISTEN else 0)
-    for port in range(int(digits), last + 1):
+    last = first + (SPARE_PORTS if listen == DEFAULT_LISTEN else 0)
+    for port in range(first, last + 1):
         try:
-            await web.TCPSite(runner, host.strip("[]") or None, port).start()
+            await web.TCPSite(runner, host or None, port).start()
             return
         except OSError as error:
             if error.errno != errno.EADDRINUSE or port == last:

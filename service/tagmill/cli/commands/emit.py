@@ -15,7 +15,6 @@ from tagmill.emitters.files import PathProblem, Selection, arrival_for, scan
 from tagmill.events.arrival import Arrival
 from tagmill.model.errors import ConfigError, EventError, quote
 from tagmill.model.paths import is_object_store
-from tagmill.model.settings import listed
 
 BATCH = 5000
 _MOST_CHARACTER_BYTES = 4
@@ -40,7 +39,7 @@ def main(args: argparse.Namespace) -> int:
     settings = load_settings(args.config)
     if not args.paths and sys.stdin.isatty():
         raise ConfigError("tagmill emit: give a PATH, or pipe in one path on each line.")
-    selection = Selection(exclude=listed(settings.ignore))
+    selection = Selection(exclude=settings.ignored_anywhere())
     sent = failed = 0
     # Reading stays on this thread, where Ctrl-C can interrupt it. The loop runs only to send.
     with asyncio.Runner() as loop:

@@ -13,7 +13,6 @@ from tagmill.config.settings import Settings
 from tagmill.emitters.watch.options import WatchOptions
 from tagmill.emitters.watch.state import default_path, open_state
 from tagmill.model.errors import ConfigError, quote
-from tagmill.model.settings import listed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
         root=root,
         state=Path(state).absolute(),
         include=args.include,
-        exclude=[*args.exclude, *listed(settings.ignore)],
+        exclude=[*args.exclude, *settings.ignored_anywhere()],
         depth=args.depth,
         source=args.source,
         tags=tags_of(args),
