@@ -16,12 +16,14 @@ import time
 
 import aiohttp
 
+from tagmill.cli.garbage import collect_seldom
 from tagmill.indexers import opensearch, solr
 from tagmill.indexers.documents import Layout
 from tagmill.indexers.indexer import Indexer, Job
+from tagmill.indexers.lanes import LANES
 from tagmill.indexers.server import Server
 from tagmill.indexers.subscription import parse_event
-from tagmill.indexers.writer import LANES, REQUEST_WRITES
+from tagmill.indexers.writer import REQUEST_WRITES
 from tagmill.kafka.settings import KafkaSettings
 from tagmill.model.values import INTEGER, TEXT
 from tagmill.monitoring.http import Health
@@ -31,8 +33,8 @@ from tests.support.kafka import Cluster, Kafka, unique
 from tests.support.opensearch import OpenSearch
 from tests.support.solr import Solr
 
-EVENTS = 40_000
-WARM_UPS, ROUNDS = 2, 3
+EVENTS = 100_000
+WARM_UPS, ROUNDS = 1, 5
 ENGINES = {OpenSearch: opensearch.OpenSearch, Solr: solr.Solr}
 TEXTS = ["Site", "Product", "Batch", "Run", "DataType"]
 LAYOUT = Layout(dict.fromkeys(TEXTS, TEXT) | {"Year": INTEGER})
@@ -111,10 +113,11 @@ def measure(servers=tuple(ENGINES)) -> list[dict]:
         kafka = Kafka(brokers)
         settings = KafkaSettings(brokers=brokers, output=kafka.topic(12))
         records = list(map(standard_event, range(EVENTS)))
-        kafka.produce(settings.output, records)
+        kafka.produce(settings.output, records, settings.compression)
         for start in servers:
             requests = list(bulk_requests(start.kind, [value for _, value in records]))
-            gc.freeze()  # or the indexer would pay for collecting over the benchmark's own data
+            stack.callback(gc.set_threshold, *gc.get_threshold())
+            collect_seldom()  # as the command does
             stack.callback(gc.unfreeze)
             with start(jvm=()) as server:
                 rounds = [

@@ -7,13 +7,17 @@ fixed fields, so no event can add a field or clash with a field's type.
 import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
-from datetime import UTC, date, datetime
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct
+
 from tagmill.events.metadata import Datapage, Document, Group, Metadata, encode
-from tagmill.model.values import Kind
+from tagmill.model.values import TEXT, Kind
 
 # Of the fields, the documents and the files' records. An index of another format is not touched.
 FORMAT = 1
@@ -22,6 +26,7 @@ FORMAT = 1
 TERM_CHARS = 8000
 NAME_CHARS = 1000
 
+Node = Metadata | Group | Document | Datapage
 FieldType = Literal["keyword", "words", "stored", "long", "double", "boolean", "instant"]
 
 
@@ -58,20 +63,19 @@ def field_name(tag: str) -> str:
     return "tags." + _UNSAFE_IN_FIELD.sub(lambda found: f"_x{ord(found[0]):x}_", tag)
 
 
-def _name_terms(name: str) -> tuple[str, str]:
-    """The name as a term of its own, and as the start of a pair."""
+def _pair_prefix(name: str) -> str:
     name = name[:NAME_CHARS]
     if "=" in name or "\\" in name:
-        return name, _UNSAFE_IN_PAIR.sub(r"\\\g<0>", name) + "="
-    return name, name + "="
+        name = _UNSAFE_IN_PAIR.sub(r"\\\g<0>", name)
+    return name + "="
 
 
 def value_text(value: object) -> str:
     """A text as it is, and any other value as JSON spells it."""
-    return value if type(value) is str else encode(value).decode()
+    return str(value) if type(value) is str or type(value) is int else encode(value).decode()
 
 
-def nodes(event: Metadata) -> Iterator[Metadata | Group | Document | Datapage]:
+def nodes(event: Metadata) -> Iterator[Node]:
     """The job, and the selected nodes below it."""
     yield event
     for group in event.groups:
@@ -95,12 +99,11 @@ def tag_values(event: Metadata) -> Iterator[tuple[str, object]]:
 
 
 # Each of these gives None for a value that its field cannot hold.
+_Convert = Callable[[object], object]
 
 
 def _keyword(value: object) -> str | None:
-    if type(value) is str:
-        return value[:TERM_CHARS]
-    return None if value is None else value_text(value)[:TERM_CHARS]
+    return None if value is None or type(value) is list else value_text(value)
 
 
 def _long(value: object) -> int | None:
@@ -126,7 +129,11 @@ def _instant(value: object) -> datetime | None:
     return None
 
 
-_Convert = Callable[[object], str | float | date | None]
+def _each(convert: _Convert, value: object) -> list[object]:
+    values = map(convert, value if type(value) is list else [value])
+    return [item for item in values if item is not None]
+
+
 _BY_TAG_TYPE: dict[str, tuple[FieldType, _Convert]] = {
     "text": ("keyword", _keyword),
     "integer": ("long", _long),
@@ -137,62 +144,89 @@ _BY_TAG_TYPE: dict[str, tuple[FieldType, _Convert]] = {
 }
 
 
+class _Tag(Struct, gc=False):
+    prefix: str  # of its pairs
+    field: str = ""
+    convert: _Convert | None = None
+    is_text: bool = False  # and one value, so that a text needs no conversion
+
+
 class Layout:
     """The fields that a configuration's tags call for, and how an event fills them."""
 
     def __init__(self, declared: Mapping[str, Kind]) -> None:
         self.fields = dict(FIXED_FIELDS)
-        self._terms = {tag: _name_terms(tag) for tag in declared}
-        self._declared: dict[str, tuple[str, _Convert, bool]] = {}
+        self._declared: dict[str, _Tag] = {}
         for tag, kind in declared.items():
             field_type, convert = _BY_TAG_TYPE[kind.type]
             self.fields[field_name(tag)] = Field(field_type, kind.many)
-            self._declared[tag] = field_name(tag), convert, kind.many
+            convert = partial(_each, convert) if kind.many else convert
+            self._declared[tag] = _Tag(_pair_prefix(tag), field_name(tag), convert, kind == TEXT)
 
     def document(self, event: Metadata, original: bytes) -> bytes:
         """The event's document, as JSON. `original` is the event as it was published."""
-        file = event.file
-        names: dict[str, None] = {}  # dictionaries are sets that keep their order
-        pairs: dict[str, None] = {}
-        words = {file.path: None}
-        for node in nodes(event) if event.groups else (event,):
-            for name, value in node.tags.items():
-                short_name, prefix = self._terms.get(name) or _name_terms(name)
-                for item in value if type(value) is list else (value,):
-                    text = item if type(item) is str else value_text(item)
-                    names[short_name] = pairs[(prefix + text)[:TERM_CHARS]] = words[text] = None
-            for value in node.attributes.values():
-                words[value_text(value)] = None
+        file, sequence = event.file, event.sequence
         fields: dict[str, Any] = {
             "id": event.id,
-            "pipeline": event.pipeline[:TERM_CHARS],
+            "pipeline": event.pipeline,
             "file.id": file.id,
-            "file.path": file.path[:TERM_CHARS],
-            "file.name": file.name[:TERM_CHARS],
-            "sequence.index": event.sequence.index,
-            "sequence.count": event.sequence.count,
-            "tag_names": list(names),
-            "tag_pairs": list(pairs),
-            "text": "\n".join(words),
+            "file.path": file.path,
+            "file.name": file.name,
+            "sequence.index": sequence.index,
+            "sequence.count": sequence.count,
             "event": original.decode(),
         }
         if (time_ms := _long(event.time_ms)) is not None:
             fields["time_ms"] = time_ms
-        if (size := _long(file.size)) is not None:
-            fields["file.size"] = size
+        if file.size is not None and _long(file.size) is not None:
+            fields["file.size"] = file.size
         if file.modified and (modified := _instant(file.modified)):
             fields["file.modified"] = modified
         if file.source:
-            fields["file.source"] = file.source[:TERM_CHARS]
+            fields["file.source"] = file.source
         if file.version:
-            fields["file.version"] = file.version[:TERM_CHARS]
-        # A pipeline that does not declare a tag passes it on as it came, so it may not fit.
-        for name, value in event.tags.items():
-            if declared := self._declared.get(name):
-                field, convert, many = declared
-                if many:
-                    values = map(convert, value if type(value) is list else [value])
-                    fields[field] = [item for item in values if item is not None]
-                elif type(value) is not list and (typed := convert(value)) is not None:
-                    fields[field] = typed
+            fields["file.version"] = file.version
+        pairs: list[str] = []
+        names, words = [*event.tags], [file.path]
+        self._add(event, fields, pairs, words)
+        if event.groups:
+            for node in islice(nodes(event), 1, None):
+                names += node.tags
+                self._add(node, {}, pairs, words)  # only the job's tags have fields of their own
+            names, pairs, words = map(_distinct, (names, pairs, words))
+        fields["tag_names"], fields["tag_pairs"], fields["text"] = names, pairs, "\n".join(words)
+        if len(original) > NAME_CHARS:  # nothing in a shorter event can be too long
+            self._shorten(fields)
         return encode(fields)
+
+    def _add(self, node: Node, fields: dict[str, Any], pairs: list[str], words: list[str]) -> None:
+        for name, value in node.tags.items():
+            tag = self._declared.get(name) or _Tag(_pair_prefix(name))
+            if type(value) is str:
+                pairs.append(tag.prefix + value)
+                words.append(value)
+                if tag.is_text:
+                    fields[tag.field] = value
+                    continue
+            else:
+                for item in value if type(value) is list else (value,):
+                    words.append(text := value_text(item))
+                    pairs.append(tag.prefix + text)
+            # A pipeline that does not declare a tag passes it on as it came, so it may not fit.
+            if tag.convert and (typed := tag.convert(value)) is not None:
+                fields[tag.field] = typed
+        if node.attributes:
+            words += map(value_text, node.attributes.values())
+
+    def _shorten(self, fields: dict[str, Any]) -> None:
+        for field, value in fields.items():
+            if self.fields[field].type == "keyword":
+                most = NAME_CHARS if field == "tag_names" else TERM_CHARS
+                if type(value) is str:
+                    fields[field] = value[:most]
+                elif max(map(len, value), default=0) > most:
+                    fields[field] = _distinct(text[:most] for text in value)
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(texts))

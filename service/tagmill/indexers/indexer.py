@@ -23,7 +23,7 @@ from tagmill.monitoring import metrics
 from tagmill.monitoring.http import Health
 from tagmill.monitoring.logs import Throttle
 
-BATCH_EVENTS = 8000
+BATCH_EVENTS = 30_000  # the server idles between two batches
 _STOP_SECONDS = 10  # for the batch in hand; requests that are under way are still waited for
 _CHECK_SECONDS = 10  # between looks at whether the index is still the same one
 

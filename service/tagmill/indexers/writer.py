@@ -7,37 +7,23 @@ write changes both. A file gets a record of its own once it is split, removed or
 import asyncio
 import contextlib
 import itertools
-import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from msgspec import to_builtins
 
 from tagmill.events.dead_letter import Failure
-from tagmill.events.metadata import FILE_ID_LENGTH, Metadata, encode
+from tagmill.events.metadata import encode
 from tagmill.indexers.documents import Layout
 from tagmill.indexers.index import BadRequest, Index, Rejection, Store, Write
+from tagmill.indexers.lanes import Piece, deal
 from tagmill.indexers.patience import Patience
-from tagmill.indexers.rules import UNKNOWN, FileChange, FileRecord, document_id, plan
-from tagmill.indexers.subscription import parse_event
-from tagmill.model.errors import Code, Unavailable
+from tagmill.indexers.rules import UNKNOWN, FileChange, FileRecord, plan
+from tagmill.model.errors import Unavailable
 from tagmill.monitoring import metrics
 
-# Files do not depend on each other, so a batch is cut by file into lanes that run side by side.
-LANES = 4
-LANE_EVENTS = 500  # a smaller batch gains nothing from being cut
 REQUEST_WRITES = 2000
 REQUEST_BYTES = 5 << 20
-# Bounds the deletes that one forged event can cause.
-MOST_SEQUENCES = 10_000_000
 REFUSED = "refused"
-
-_is_file_id = re.compile(f"[0-9a-f]{{{FILE_ID_LENGTH}}}").fullmatch
-
-
-class _Lane(NamedTuple):
-    positions: list[int]  # in the batch
-    events: list[Metadata]
 
 
 class Writer:
@@ -57,43 +43,38 @@ class Writer:
 
     async def apply(self, values: Sequence[bytes]) -> list[Failure]:
         """Return the values that are not events, and those whose document was refused."""
-        failures = []
-        lanes = [_Lane([], []) for _ in range(min(LANES, len(values) // LANE_EVENTS + 1))]
-        for position, value in enumerate(values):
-            try:
-                event = _checked(parse_event(value))
-            except ValueError as error:
-                failures.append(Failure(position, "decode", Code.BAD_EVENT, str(error)))
-                continue
-            lane = lanes[hash(event.file.id) % len(lanes)]
-            lane.positions.append(position)
-            lane.events.append(event)
+        failures: list[Failure] = []
+        lanes: dict[int, asyncio.Task[None]] = {}
+
+        async def run(piece: Piece) -> None:
+            failures.extend(await self._run(piece))
+
         try:
             async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(self._run(lane, values)) for lane in lanes]
+                for piece in deal(values, failures):
+                    if piece.lane in lanes:
+                        await lanes[piece.lane]
+                    lanes[piece.lane] = group.create_task(run(piece))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        failures.extend(failure for task in tasks for failure in task.result())
         return sorted(failures, key=lambda failure: failure.position)
 
-    async def _run(self, lane: _Lane, values: Sequence[bytes]) -> list[Failure]:
-        if not lane.events:
-            return []
-        file_ids = list({event.file.id: None for event in lane.events})
+    async def _run(self, piece: Piece) -> list[Failure]:
+        file_ids = list({event.file.id: None for event in piece.events})
         records = await self._read("records", file_ids)
         held = records | await self._read("documents", [i for i in file_ids if i not in records])
-        changes, ignored = plan(held, lane.events)
+        changes, ignored = plan(held, piece.events)
 
         # What was held must outlast a crash amid the documents, so it first moves out of them.
         moving = {
             change.file_id: held.get(change.file_id, UNKNOWN)
             for change in changes
-            if change.file_id not in records and not _is_one_write(change, lane)
+            if change.file_id not in records and not _is_one_write(change, piece)
         }
         await self._write("records", itertools.starmap(_record, moving.items()))
         records |= moving
 
-        refused = await self._write("documents", self._documents(changes, lane, values))
+        refused = await self._write("documents", self._documents(changes, piece))
         outdated = {item.write.id: Write(item.write.id, item.write.time_ms) for item in refused}
         await self._write(
             "records",
@@ -108,8 +89,8 @@ class Writer:
         await self._write("documents", outdated.values())
 
         metrics.INDEX_EVENTS.labels("ignored").inc(ignored)
-        metrics.INDEX_EVENTS.labels("applied").inc(len(lane.events) - ignored - len(refused))
-        return _failures(refused, changes, lane) if refused else []
+        metrics.INDEX_EVENTS.labels("applied").inc(len(piece.events) - ignored - len(refused))
+        return _failures(refused, changes, piece) if refused else []
 
     async def _read(self, store: Store, file_ids: list[str]) -> dict[str, FileRecord]:
         async def attempt() -> dict[str, FileRecord]:
@@ -120,16 +101,14 @@ class Writer:
 
         return await self._patience.insist(attempt) if file_ids else {}
 
-    def _documents(
-        self, changes: list[FileChange], lane: _Lane, values: Sequence[bytes]
-    ) -> Iterator[Write]:
+    def _documents(self, changes: list[FileChange], piece: Piece) -> Iterator[Write]:
         for change in changes:
             time_ms = change.record.time_ms
             for place in change.puts.values():
-                event, original = lane.events[place], values[lane.positions[place]]
+                event, original = piece.events[place], piece.values[place]
                 yield Write(event.id, time_ms, self._layout.document(event, original))
-            for stale in change.stale_ids():
-                yield Write(stale, time_ms)
+            if change.reach > change.record.count:
+                yield from (Write(stale, time_ms) for stale in change.stale_ids())
 
     async def _write(self, store: Store, writes: Iterable[Write]) -> list[Rejection]:
         refused = []
@@ -180,25 +159,11 @@ async def _to_its_end(request: Awaitable[list[Rejection]]) -> list[Rejection]:
         raise
 
 
-def _checked(event: Metadata) -> Metadata:
-    """Anyone who may write to the topic chooses these, and requests are built from them."""
-    if not _is_file_id(event.file.id):
-        raise ValueError(f"file.id is not {FILE_ID_LENGTH} hex digits")
-    if (event.time_ms or 0) >= 1 << 62:
-        raise ValueError("time_ms is out of range")
-    if event.kind == "created":
-        if not 0 <= event.sequence.index < event.sequence.count <= MOST_SEQUENCES:
-            raise ValueError(f"sequence needs 0 <= index < count <= {MOST_SEQUENCES}")
-        if event.id != document_id(event.file.id, event.sequence.index):
-            raise ValueError("id does not follow from file.id and sequence.index")
-    return event
-
-
-def _is_one_write(change: FileChange, lane: _Lane) -> bool:
+def _is_one_write(change: FileChange, piece: Piece) -> bool:
     """Whether one document is all that changes, and says all that the new record does."""
     record = change.record
     return record.count == change.reach == 1 and (
-        lane.events[change.puts[0]].time_ms == record.time_ms
+        piece.events[change.puts[0]].time_ms == record.time_ms
     )
 
 
@@ -220,13 +185,13 @@ def _requests(writes: Iterable[Write]) -> Iterator[list[Write]]:
         yield request
 
 
-def _failures(refused: list[Rejection], changes: list[FileChange], lane: _Lane) -> list[Failure]:
-    places = {lane.events[place].id: place for change in changes for place in change.puts.values()}
+def _failures(refused: list[Rejection], changes: list[FileChange], piece: Piece) -> list[Failure]:
+    places = {piece.events[place].id: place for change in changes for place in change.puts.values()}
     failures = []
     for item in refused:
         place = places[item.write.id]
-        event = lane.events[place]
-        position = lane.positions[place]
+        event = piece.events[place]
+        position = piece.positions[place]
         failures.append(
             Failure(position, "index", REFUSED, item.reason, event.pipeline[:200], event.time_ms)
         )

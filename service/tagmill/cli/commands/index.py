@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import re
 
+from tagmill.cli.garbage import collect_seldom
 from tagmill.model.errors import ConfigError, quote
 
 
@@ -64,6 +65,7 @@ async def _index(args: argparse.Namespace) -> None:
     index = (Solr if engine == "solr" else OpenSearch)(server, args.name)
     health = Health()
     indexer = Indexer(job, index, Layout(config.known_tags()), health)
+    collect_seldom()
     with stop_on_signals() as stop:
         async with server, serve(config.settings.http.listen, health, "index"):
             await indexer.run(stop)

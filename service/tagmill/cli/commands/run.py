@@ -2,6 +2,8 @@
 
 import argparse
 
+from tagmill.cli.garbage import collect_seldom
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -13,7 +15,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     import asyncio
-    import gc
 
     from tagmill.config.load import load_config
 
@@ -28,8 +29,6 @@ def main(args: argparse.Namespace) -> int:
             await run_worker(config, drain=args.drain, stop=stop)
 
     configure_logging()
-    # Batches make many short-lived objects and no cycles, so frequent collections find nothing.
-    gc.freeze()
-    gc.set_threshold(50_000)
+    collect_seldom()
     asyncio.run(work())
     return 0
