@@ -2,8 +2,8 @@
 
 The loader's requests are encoded before its clock starts, and it sends them one after the other.
 The indexer also reads Kafka, builds the documents, looks up what it holds of each file, and
-commits. Its clock runs from its first batch to its exit. A second loader has as many requests in
-flight as the indexer, which shows what that further work costs when the cores are the limit.
+commits. Its clock runs from its first batch to its exit. A second loader has several requests in
+flight, which shows what that further work costs when the cores are the limit.
 """
 
 import asyncio
@@ -20,7 +20,6 @@ from tagmill.cli.garbage import collect_seldom
 from tagmill.indexers import opensearch, solr
 from tagmill.indexers.documents import Layout
 from tagmill.indexers.indexer import Indexer, Job
-from tagmill.indexers.lanes import LANES
 from tagmill.indexers.server import Server
 from tagmill.indexers.subscription import parse_event
 from tagmill.indexers.writer import REQUEST_WRITES
@@ -34,7 +33,8 @@ from tests.support.opensearch import OpenSearch
 from tests.support.solr import Solr
 
 EVENTS = 100_000
-WARM_UPS, ROUNDS = 1, 5
+WARM_UPS, ROUNDS = 2, 5
+AT_ONCE = 4
 ENGINES = {OpenSearch: opensearch.OpenSearch, Solr: solr.Solr}
 TEXTS = ["Site", "Product", "Batch", "Run", "DataType"]
 LAYOUT = Layout(dict.fromkeys(TEXTS, TEXT) | {"Year": INTEGER})
@@ -121,13 +121,13 @@ def measure(servers=tuple(ENGINES)) -> list[dict]:
             stack.callback(gc.unfreeze)
             with start(jvm=()) as server:
                 rounds = [
-                    [asyncio.run(rate(server, settings, requests, n)) for n in (1, 0, LANES)]
+                    [asyncio.run(rate(server, settings, requests, n)) for n in (1, 0, AT_ONCE)]
                     for _ in range(WARM_UPS + ROUNDS)
                 ][WARM_UPS:]
             plain, ours, parallel = map(statistics.median, zip(*rounds, strict=True))
             for loader, floor, goal in [
                 ("one request at a time", plain, "0.80"),
-                (f"{LANES} requests at a time", parallel, ""),
+                (f"{AT_ONCE} requests at a time", parallel, ""),
             ]:
                 rows.append(
                     {

@@ -13,6 +13,8 @@ from tagmill.monitoring.http import Health
 
 
 class MemoryIndex:
+    requests_at_once = 4
+
     def __init__(self, identity="first"):
         self.identity = identity
         self.documents = {}

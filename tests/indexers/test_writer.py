@@ -139,3 +139,17 @@ async def test_a_large_batch_keeps_each_files_order_and_bounds_its_requests():
     assert set(index.documents) == {*map(file_id, paths), *ids("/wide", 20)}
     assert all(index.documents[file_id(path)]["tag_pairs"] == ["v=y"] for path in paths)
     assert all(count <= REQUEST_WRITES and size < REQUEST_BYTES for count, size in requests)
+
+
+async def test_failures_keep_their_places_in_a_batch_of_many_pieces():
+    index = MemoryIndex()
+    index.before = refuse_poison
+    log = [event(f"/{number}", 1) for number in range(9000)]
+    log[17], log[4000] = b"not JSON", altered(sequence={"index": 0, "count": 0})
+    log[8999] = event("/last", 1, tags={"v": "poison"})
+
+    failures = await index.writer().apply(log)
+
+    expected = [(17, "bad_event"), (4000, "bad_event"), (8999, "refused")]
+    assert [(failure.position, failure.code) for failure in failures] == expected
+    assert len(index.documents) == 8997

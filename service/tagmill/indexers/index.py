@@ -39,6 +39,8 @@ class IndexGone(Exception):
 class Index(Protocol):
     """Any call may raise Unavailable, and is then safe to repeat."""
 
+    requests_at_once: int
+
     async def prepare(self, fields: Mapping[str, Field]) -> str:
         """Create what is missing, and return a text that no other index would, nor this one
         after it has been deleted and made again. Raises ConfigError for what cannot be used."""

@@ -100,6 +100,8 @@ class _Definition(Struct):
 
 
 class OpenSearch:
+    requests_at_once = 4
+
     def __init__(self, server: Server, name: str) -> None:
         self._server = server
         self._aliases: dict[Store, str] = {"documents": name, "records": records_name(name)}

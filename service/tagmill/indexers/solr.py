@@ -80,6 +80,8 @@ class _SchemaReply(Struct):
 
 
 class Solr:
+    requests_at_once = 2  # more cost a shard more CPU for each document, and gain nothing
+
     def __init__(self, server: Server, name: str) -> None:
         self._server = server
         self._root = "" if urlsplit(server.url).path else "/solr"

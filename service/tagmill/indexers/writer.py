@@ -15,8 +15,8 @@ from tagmill.events.dead_letter import Failure
 from tagmill.events.metadata import encode
 from tagmill.indexers.documents import Layout
 from tagmill.indexers.index import BadRequest, Index, Rejection, Store, Write
-from tagmill.indexers.lanes import Piece, deal
 from tagmill.indexers.patience import Patience
+from tagmill.indexers.pieces import Piece, cut
 from tagmill.indexers.rules import UNKNOWN, FileChange, FileRecord, plan
 from tagmill.model.errors import Unavailable
 from tagmill.monitoring import metrics
@@ -44,17 +44,16 @@ class Writer:
     async def apply(self, values: Sequence[bytes]) -> list[Failure]:
         """Return the values that are not events, and those whose document was refused."""
         failures: list[Failure] = []
-        lanes: dict[int, asyncio.Task[None]] = {}
+        pieces = cut(values, self._index.requests_at_once, failures)
 
-        async def run(piece: Piece) -> None:
-            failures.extend(await self._run(piece))
+        async def work() -> None:
+            for piece in pieces:
+                failures.extend(await self._run(piece))
 
         try:
             async with asyncio.TaskGroup() as group:
-                for piece in deal(values, failures):
-                    if piece.lane in lanes:
-                        await lanes[piece.lane]
-                    lanes[piece.lane] = group.create_task(run(piece))
+                for _ in range(self._index.requests_at_once):
+                    group.create_task(work())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         return sorted(failures, key=lambda failure: failure.position)
