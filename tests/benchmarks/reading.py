@@ -101,7 +101,7 @@ def row(case, figure, floor_name, floor, goal):
         "against": floor_name,
         "its figure": round(floor, 2),
         "ratio": round(figure / floor, 2),
-        "goal": f"at most {goal}",
+        "goal": goal if isinstance(goal, str) else f"at most {goal}",
     }
 
 

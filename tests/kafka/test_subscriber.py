@@ -80,6 +80,16 @@ async def test_from_the_end_sees_all_that_comes_after_entering(kafka):
         assert await take(subscriber, 10) == list(range(10, 20))
 
 
+async def test_the_lag_follows_the_topic_while_records_keep_coming(kafka):
+    topic = kafka.topic()
+    async with subscriber_of(kafka, topic, max_records=4) as subscriber:
+        kafka.produce(topic, numbered(0, 1))
+        await take(subscriber, 1)
+        kafka.produce(topic, numbered(1, 11))
+        await take(subscriber, 4)
+        assert subscriber.lag[0] > 0
+
+
 async def test_what_was_not_committed_comes_again(kafka):
     topic, group = kafka.topic(), unique()
     kafka.produce(topic, numbered(0, 10))

@@ -21,6 +21,7 @@ from tagmill.kafka.topics import ensure_topics
 from tagmill.model.errors import Unavailable
 
 _CHECK_SECONDS = 3  # between looks at the end offsets, which an outage cannot answer
+_BUSY_CHECK_SECONDS = 30  # while records come, since a look queues behind any fetch that waits
 
 log = structlog.get_logger()
 
@@ -69,6 +70,7 @@ class Subscriber:
         self._first_ends: dict[int, int] = {}
         self._ends: dict[int, int] = {}
         self._checked = 0.0
+        self._check_seconds = _CHECK_SECONDS
 
     async def __aenter__(self) -> Self:
         await self.connect()
@@ -117,7 +119,7 @@ class Subscriber:
         """The next records, or none if none came in about that time. Safe to cancel."""
         self._membership.may_hand_over.set()
         async with self._failing_clearly():
-            if self._consumer and time.monotonic() - self._checked > _CHECK_SECONDS:
+            if self._consumer and time.monotonic() - self._checked > self._check_seconds:
                 await self._check(self._consumer)
             consumer = self._consumer or await self._connect()
             if not self._membership.placed:
@@ -170,7 +172,7 @@ class Subscriber:
         except BaseException:
             await abandon(consumer)
             raise
-        self._first_ends = self._first_ends or self._ends
+        self._first_ends = self._first_ends or self._ends.copy()
         self._consumer, self._membership = consumer, Membership(consumer)
         if self._group:
             consumer.subscribe([self._topic], listener=self._membership)
@@ -254,6 +256,7 @@ class Subscriber:
                 await self._note_position(consumer, place)
         if records:
             ours.may_hand_over.clear()
+        self._check_seconds = _BUSY_CHECK_SECONDS if records else _CHECK_SECONDS
         return records
 
     async def _go_to_beginning(
@@ -269,6 +272,7 @@ class Subscriber:
 
     async def _note_position(self, consumer: AIOKafkaConsumer, place: TopicPartition) -> None:
         number = place.partition
+        self._ends[number] = max(self._ends.get(number, 0), consumer.last_stable_offset(place) or 0)
         if self._to_end and self._is_at_end(number):
             consumer.pause(place)
             return
