@@ -85,6 +85,19 @@ async def test_a_file_that_wants_too_much_memory(root, name, data, says):
     assert len(outcome.events) == 2
 
 
+async def test_a_child_that_is_stuck_at_its_memory_cap_is_not_left_to_its_deadline(root):
+    async with Runner(configure(root, PATTERN, read_seconds=30, **NO_PATTERN_DEADLINE)) as runner:
+        running = asyncio.create_task(run_all(runner, [arrival(root / "endless")]))
+        stopped = None
+        while not running.done():
+            if stuck := busy_reader(other_than=stopped):
+                (stopped := stuck).suspend()
+                stuck.rlimit(psutil.RLIMIT_DATA, (stuck.memory_info().data,) * 2)
+            await asyncio.sleep(0.05)
+    [failure] = running.result().failures
+    assert (failure.code, "limits.read_memory" in failure.message) == ("too_large", True)
+
+
 async def test_of_a_message_with_several_files_only_the_slow_one_times_out(root):
     items = [{"path": str(root / name)} for name in ("good", "endless", "good")]
     async with Runner(configure(root, PATTERN, read_seconds=2, **NO_PATTERN_DEADLINE)) as runner:

@@ -17,8 +17,6 @@ import pickle
 import signal
 import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from msgspec.structs import replace
@@ -26,6 +24,7 @@ from msgspec.structs import replace
 from tagmill.config.load import parse_config
 from tagmill.model.settings import MIB
 from tagmill.processor.child_protocol import OUT_OF_MEMORY, READY, Events, Logged, Need, Order
+from tagmill.processor.memory_cap import cap_memory
 from tagmill.processor.outcome import Outcome
 from tagmill.processor.processor import Deferred, Processor
 
@@ -117,18 +116,6 @@ def _send_events(outcome: Outcome, parent: Parent) -> None:
             parent.send(Events(outcome.events[start:end]))
             start, size = end, 0
     outcome.events = []
-
-
-def cap_memory(most: int) -> None:
-    if sys.platform == "linux":
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        most = most if hard == resource.RLIM_INFINITY else min(most, hard)
-        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(OSError):  # if memory runs out, the kernel is to kill this, not the worker
-            Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
@@ -17,8 +18,9 @@ from typing import Any, TypeVar
 from tagmill.config.load import Config
 from tagmill.events.metadata import Event
 from tagmill.model.errors import Unavailable
-from tagmill.processor.child_protocol import Events, Logged, Need, Order
+from tagmill.processor.child_protocol import OUT_OF_MEMORY, Events, Logged, Need, Order
 from tagmill.processor.fetching import Fetched
+from tagmill.processor.memory_cap import is_at_its_cap
 from tagmill.processor.outcome import Outcome
 from tagmill.processor.processor import Deferred
 from tagmill.reading.storage.threads import Threads
@@ -28,6 +30,7 @@ T = TypeVar("T")
 MOST_CHILDREN = 16
 _QUICK_CHILDREN = min(4, os.cpu_count() or 1)
 _SLOW_SECONDS = 1
+_LOOK_SECONDS = 1
 _IDLE_SECONDS = 60
 _START_SECONDS = 120
 
@@ -85,12 +88,17 @@ class Child:
         self, seconds: float, item: int | None, call: Callable[..., T], *args: object
     ) -> T:
         reply = self._thread.run(call, *args)
+        until = time.monotonic() + seconds
         try:
-            # Not `timeout`, which would blame the file for a reply that a busy loop saw late.
-            await asyncio.wait([reply], timeout=seconds)
-            if not reply.done():
-                raise Lost(None, item)
-            return reply.result()
+            while True:
+                # Not `timeout`, which would blame the file for a reply that a busy loop saw late.
+                await asyncio.wait([reply], timeout=min(_LOOK_SECONDS, until - time.monotonic()))
+                if reply.done():
+                    return reply.result()
+                if is_at_its_cap(self._process.pid):
+                    raise Lost(OUT_OF_MEMORY, item)
+                if time.monotonic() >= until:
+                    raise Lost(None, item)
         except (OSError, EOFError, pickle.UnpicklingError):
             with suppress(subprocess.TimeoutExpired):
                 await self._thread.run(self._process.wait, 5)

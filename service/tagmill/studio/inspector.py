@@ -19,7 +19,7 @@ from tagmill.authoring.trace import trace
 from tagmill.events.message import PlainMessage
 from tagmill.model.errors import ConfigError
 from tagmill.model.tree import Problem
-from tagmill.processor.child import cap_memory
+from tagmill.processor.memory_cap import cap_memory
 from tagmill.processor.processor import Deferred, Processor
 from tagmill.processor.runner import Runner
 from tagmill.studio.folders import Confined, Folders
