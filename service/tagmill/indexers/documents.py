@@ -192,7 +192,7 @@ class Layout:
         if event.groups:
             for node in islice(nodes(event), 1, None):
                 names += node.tags
-                self._add(node, {}, pairs, words)  # only the job's tags have fields of their own
+                self._add(node, fields, pairs, words)
             names, pairs, words = map(_distinct, (names, pairs, words))
         fields["tag_names"], fields["tag_pairs"], fields["text"] = names, pairs, "\n".join(words)
         if len(original) > NAME_CHARS:  # nothing in a shorter event can be too long
@@ -200,12 +200,13 @@ class Layout:
         return encode(fields)
 
     def _add(self, node: Node, fields: dict[str, Any], pairs: list[str], words: list[str]) -> None:
+        is_job = type(node) is Metadata  # only its tags have fields of their own
         for name, value in node.tags.items():
             tag = self._declared.get(name) or _Tag(_pair_prefix(name))
             if type(value) is str:
                 pairs.append(tag.prefix + value)
                 words.append(value)
-                if tag.is_text:
+                if is_job and tag.is_text:
                     fields[tag.field] = value
                     continue
             else:
@@ -213,7 +214,7 @@ class Layout:
                     words.append(text := value_text(item))
                     pairs.append(tag.prefix + text)
             # A pipeline that does not declare a tag passes it on as it came, so it may not fit.
-            if tag.convert and (typed := tag.convert(value)) is not None:
+            if is_job and tag.convert and (typed := tag.convert(value)) is not None:
                 fields[tag.field] = typed
         if node.attributes:
             words += map(value_text, node.attributes.values())
