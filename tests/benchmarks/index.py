@@ -113,7 +113,7 @@ def measure(servers=tuple(ENGINES)) -> list[dict]:
         kafka = Kafka(brokers)
         settings = KafkaSettings(brokers=brokers, output=kafka.topic(12))
         records = list(map(standard_event, range(EVENTS)))
-        kafka.produce(settings.output, records, settings.compression)
+        kafka.produce(settings.output, records, {"compression.type": settings.compression})
         for start in servers:
             requests = list(bulk_requests(start.kind, [value for _, value in records]))
             stack.callback(gc.set_threshold, *gc.get_threshold())

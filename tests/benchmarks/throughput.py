@@ -25,10 +25,8 @@ PATIENCE = 300
 def fill(kafka, values, **config):
     """A new topic that holds the messages, compressed as tagmill's own senders do."""
     topic = kafka.topic(PARTITIONS, **config)
-    options = kafka.options
-    kafka.options = options | {"compression.type": "zstd", "linger.ms": 20}
-    kafka.produce(topic, ((b"%d" % number, value) for number, value in enumerate(values)))
-    kafka.options = options
+    keyed = ((b"%d" % number, value) for number, value in enumerate(values))
+    kafka.produce(topic, keyed, {"compression.type": "zstd", "linger.ms": 20})
     return topic
 
 

@@ -92,14 +92,14 @@ class Kafka:
         listed = self.admin.list_topics(timeout=_PATIENCE).topics
         return {name: len(topic.partitions) for name, topic in listed.items()}
 
-    def produce(self, topic, values, compression="none", **fields):
+    def produce(self, topic, values, options=None, **fields):
         """Send values or (key, value) pairs, each with any `headers`, `partition`, `timestamp`."""
         producer = Producer(
             {
                 **self.options,
+                **(options or {}),
                 "enable.idempotence": True,
                 "partitioner": "murmur2_random",
-                "compression.type": compression,
                 "message.max.bytes": 64 << 20,
                 "queue.buffering.max.messages": 0,
                 "delivery.report.only.error": True,
